@@ -1,0 +1,21 @@
+"""What can go wrong, each with the command's exit status. A message names the input, the cause and the fix."""
+
+
+class SamehandError(Exception):
+    """Nothing could be done."""
+
+    exit_status = 1
+
+
+class UsageError(SamehandError):
+    """The request itself is wrong."""
+
+    exit_status = 2
+
+
+class InputError(SamehandError):
+    """One file, page or address cannot be read. Other inputs are unaffected."""
+
+
+class ArchiveError(SamehandError):
+    """The archive is missing, unreachable or refuses the operation."""
