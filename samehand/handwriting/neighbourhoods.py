@@ -1,0 +1,84 @@
+"""What the writing looks like around a point of its outline: a fragment and two patches."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.handwriting.compiled import kernel
+from samehand.handwriting.paths import Paths
+
+# In points along the path. A fragment is the directions of the legs between them.
+FRAGMENT_OFFSETS = np.array([-16, -9, -4, -2, 0, 2, 4, 9, 16])
+# In writing sizes. A patch is 4×4 cells: the narrow one sees a stroke, the wide one a few letters.
+CELL_WIDTHS = (0.25, 0.7)
+DIRECTIONS = 8
+
+
+@kernel
+def _fragments(
+    points: NDArray[np.float32], starts: NDArray[np.int32], chosen: NDArray[np.int64], offsets: NDArray[np.int64]
+) -> NDArray[np.float32]:
+    out = np.empty((len(chosen), 2 * len(offsets) - 2), np.float32)
+    path = 0
+    for row in range(len(chosen)):
+        while starts[path + 1] <= chosen[row]:
+            path += 1
+        start, count = starts[path], starts[path + 1] - starts[path]
+        a = start + (chosen[row] - start + offsets[0]) % count
+        for leg in range(len(offsets) - 1):
+            b = start + (chosen[row] - start + offsets[leg + 1]) % count
+            dx, dy = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1]
+            length = np.sqrt(dx * dx + dy * dy) + 1e-6
+            out[row, 2 * leg], out[row, 2 * leg + 1] = dx / length, dy / length
+            a = b
+    return out
+
+
+@kernel
+def _spread(points: NDArray[np.float32], starts: NDArray[np.int32], grid: NDArray[np.float32]) -> None:
+    """Share each point between its four nearest grid nodes and its two nearest directions."""
+    for path in range(len(starts) - 1):
+        start, end = starts[path], starts[path + 1]
+        for i in range(start, end):
+            j = i + 1 if i + 1 < end else start
+            dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
+            angle = 2 * abs(dy) / (abs(dx) + abs(dy) + 1e-9)
+            angle = 4 - angle if dx < 0 else angle
+            angle = 8 - angle if dy < 0 else angle
+            x, y = (points[i, 0] + points[j, 0]) / 2, (points[i, 1] + points[j, 1]) / 2
+            column, row, direction = int(x), int(y), int(angle)
+            for down in range(2):
+                for right in range(2):
+                    share = abs(1 - down - y + row) * abs(1 - right - x + column)
+                    grid[row + down, column + right, direction & 7] += share * (1 - angle + direction)
+                    grid[row + down, column + right, (direction + 1) & 7] += share * (angle - direction)
+
+
+@kernel
+def _read(grid: NDArray[np.float32], places: NDArray[np.float32]) -> NDArray[np.float32]:
+    out = np.empty((len(places), 4, 32), np.float32)
+    for n in range(len(places)):
+        x, y = places[n, 0] - np.float32(1.5), places[n, 1] - np.float32(1.5)
+        column, row = int(x), int(y)
+        right, down = np.float32(x - column), np.float32(y - row)
+        for r in range(4):
+            above, below = grid[row + r, column * 8 :], grid[row + r + 1, column * 8 :]
+            for k in range(32):
+                top = above[k] + right * (above[k + 8] - above[k])
+                out[n, r, k] = top + down * (below[k] + right * (below[k + 8] - below[k]) - top)
+    return out.reshape(len(places), 128)
+
+
+def neighbourhoods(paths: Paths, most: int) -> list[NDArray[np.float32]]:
+    count = len(paths.points)
+    chosen = np.linspace(0, count - 1, min(most, count // 2)).astype(np.int64)
+    found = [_fragments(paths.points, paths.starts, chosen, FRAGMENT_OFFSETS)]
+    for width in CELL_WIDTHS:
+        places = paths.points / np.float32(width)
+        low = np.array([axis.min(initial=1e9) for axis in places.T], np.float32)
+        places -= low - 3
+        grid = np.zeros((int(places[:, 1].max(initial=0)) + 5, int(places[:, 0].max(initial=0)) + 5, 8), np.float32)
+        _spread(places, paths.starts, grid)
+        patches = _read(grid.reshape(len(grid), -1), places[chosen])
+        patches /= (patches @ np.ones(128, np.float32))[:, None]
+        found.append(np.sqrt(patches, out=patches))
+    return found

@@ -1,0 +1,67 @@
+"""Outlines made comparable between scans: level, smooth, and measured in writing sizes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.handwriting.compiled import kernel
+from samehand.handwriting.outlines import Outlines
+
+# Points to a writing size along a path. More keep finer turns, and more of the scanner's roughness.
+POINTS_PER_SIZE = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Closed, evenly spaced paths, one for each outline. One too short to have a direction has no points."""
+
+    points: NDArray[np.float32]  # (n, 2), in writing sizes
+    starts: NDArray[np.int32]
+
+
+@kernel
+def _resample(
+    points: NDArray[np.int16], starts: NDArray[np.int32], frame: NDArray[np.float64], reach: int, step: float
+) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    room = int(1.5 * len(points) * np.abs(frame).sum() / 2 / step) + len(starts)
+    out = np.empty((room, 2), np.float32)
+    out_starts = np.zeros(len(starts), np.int32)
+    smooth = np.empty((len(points) + 1, 3), np.float32)
+    total = 0
+    for outline in range(len(starts) - 1):
+        start, count = starts[outline], starts[outline + 1] - starts[outline]
+        if count > 2 * reach + 2:
+            length = 0.0
+            for i in range(count + 1):
+                x = y = 0
+                for k in range(1 - reach, reach):
+                    j = i + k
+                    j = start + (j + count if j < 0 else j - count if j >= count else j)
+                    x += (reach - abs(k)) * points[j, 0]
+                    y += (reach - abs(k)) * points[j, 1]
+                smooth[i, 0] = (frame[0, 0] * x + frame[0, 1] * y) / reach**2
+                smooth[i, 1] = (frame[1, 0] * x + frame[1, 1] * y) / reach**2
+                if i:
+                    length += np.sqrt((smooth[i, 0] - smooth[i - 1, 0]) ** 2 + (smooth[i, 1] - smooth[i - 1, 1]) ** 2)
+                smooth[i, 2] = length
+            wanted = int(length / step + 0.5)
+            if wanted >= 6:
+                i = 0
+                for k in range(wanted):
+                    at = k * length / wanted
+                    while smooth[i + 1, 2] <= at:
+                        i += 1
+                    share = (at - smooth[i, 2]) / (smooth[i + 1, 2] - smooth[i, 2])
+                    out[total, 0] = smooth[i, 0] + share * (smooth[i + 1, 0] - smooth[i, 0])
+                    out[total, 1] = smooth[i, 1] + share * (smooth[i + 1, 1] - smooth[i, 1])
+                    total += 1
+        out_starts[outline + 1] = total
+    return out[:total], out_starts
+
+
+def smooth_paths(outlines: Outlines) -> Paths:
+    cos, sin = np.cos(outlines.skew), np.sin(outlines.skew)
+    frame = np.array([[cos, sin], [-sin, cos]]) / outlines.size
+    reach = max(2, round(outlines.size / 7))
+    return Paths(*_resample(outlines.points, outlines.starts, frame, reach, 1 / POINTS_PER_SIZE))
