@@ -1,0 +1,114 @@
+"""The records that the Python API returns, and that the command line and the HTTP API print as JSON."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+from samehand.search.pages import WHOLE_FILE, Page
+
+
+class IngestRecord(TypedDict):
+    id: str
+    source: str
+    page: int | None  # None for a file that could not be listed
+    status: Literal["indexed", "unchanged", "skipped", "failed"]
+    reason: str | None
+    hands: NotRequired[list[list[int]]]  # x, y, w, h of each, only on a page with more than one
+
+
+class PageRecord(TypedDict):
+    id: str
+    source: str
+    page: int
+    volume: str
+    label: str
+    link: str
+    width: int
+    height: int
+    sha256: str
+    writer: str | None
+    collection: str | None
+    shelfmark: str | None
+    date_from: str | None
+    date_to: str | None
+    fields: dict[str, str]
+    group: str | None
+    hands: list[list[int]]
+
+
+class Hit(PageRecord):
+    rank: int  # from 1, in the whole ranking
+    score: float
+    region: list[int]  # x, y, w, h of the part that matched: the whole page unless it has several hands
+    verdict: str | None
+    log10_lr: float | None
+    reason: str | None  # for an inconclusive or missing verdict
+    duplicate: bool
+
+
+class SearchRecord(TypedDict):
+    query: str  # as typed
+    page: int | None
+    error: NotRequired[str]  # then there is nothing more
+    hits: NotRequired[list[Hit]]
+    queries: NotRequired[list[dict[str, Any]]]  # query and page of each part of a pooled sample
+    hands: NotRequired[list[list[int]]]  # of the query, if it has more than one
+    model: NotRequired[str]
+    method: NotRequired[str]
+    total: NotRequired[int]  # pages searched
+    rejected: NotRequired[int]  # hits left out because verification says `different`
+    next_offset: NotRequired[int | None]  # None at the end of the ranking
+    counts: NotRequired[dict[str, dict[str, int]]]  # pages searched, by writer, collection and decade
+
+
+class StatusRecord(TypedDict):
+    archive: str
+    pages: int  # indexed
+    skipped: int
+    failed: int
+    outdated: int  # traced by an older ink step: ingest them again
+    model: str
+    adapted_at: int | None  # pages in the archive at the last refit
+    failures: list[IngestRecord]  # the first few
+    queued: NotRequired[dict[str, int]]  # with a broker
+
+
+class AdaptRecord(TypedDict):
+    model: str
+    changed: bool
+    pages: int
+    fitted_on: int
+
+
+def ingest_record(page: Page, *, unchanged: bool = False) -> IngestRecord:
+    """A skipped page stays `skipped`, with its reason, however often it is met."""
+    record = IngestRecord(
+        id=page.id,
+        source=page.source,
+        page=None if page.page == WHOLE_FILE else page.page,
+        status="unchanged" if unchanged and page.status == "indexed" else page.status,
+        reason=page.reason,
+    )
+    if page.hands:
+        record["hands"] = page.hands
+    return record
+
+
+def page_record(page: Page) -> PageRecord:
+    return PageRecord(
+        id=page.id,
+        source=page.source,
+        page=page.page,
+        volume=page.volume,
+        label=page.label,
+        link=page.link,
+        width=page.width,
+        height=page.height,
+        sha256=page.sha256,
+        writer=page.named_writer,
+        collection=page.collection,
+        shelfmark=page.shelfmark,
+        date_from=page.date_from,
+        date_to=page.date_to,
+        fields=page.fields,
+        group=page.group,
+        hands=page.hands,
+    )

@@ -1,0 +1,1 @@
+"""The stores, and everything that ranks, filters and groups their pages."""

@@ -1,0 +1,193 @@
+"""Filters that mean the same in every store.
+
+A page is turned into a set of terms here, and a filter into clauses over terms. A store only has to tell
+whether a page has one of some exact strings, or one in a range, comparing their UTF-8 bytes.
+"""
+
+import math
+import re
+import struct
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+
+from samehand.errors import UsageError
+from samehand.search.pages import Page
+
+# Characters. Lucene refuses a term over 32,766 bytes.
+LONGEST_TERM = 2000
+# Under Lucene's limit of 1,024 clauses, with room for the query's own.
+MOST_CLAUSES = 200
+LAST_CHARACTER = "\U0010ffff"
+
+# Compared as they are. Every other field ignores case, accents and spacing.
+EXACT_FIELDS = frozenset({"id", "source", "content", "group"})
+# Chinese and Japanese have no spaces, so each character is a word.
+WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+
+
+@dataclass(frozen=True)
+class Clause:
+    """Holds for a page with any of `terms`, or with a term from `span[0]` to `span[1]` inclusive."""
+
+    terms: tuple[str, ...] = ()
+    span: tuple[str, str] | None = None  # when set, `terms` is empty
+    negated: bool = False
+
+    def __invert__(self) -> "Clause":
+        return replace(self, negated=not self.negated)
+
+
+# Every clause must hold.
+Filter = tuple[Clause, ...]
+Where = Mapping[str, str] | Iterable[str]
+
+
+def fold(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    if not letters.isascii():
+        letters = "".join(letter for letter in letters if not unicodedata.category(letter).startswith("M"))
+    return " ".join(letters.split())
+
+
+def storable(text: str) -> str:
+    """A file name that is not valid Unicode, escaped so that a database takes it."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def term(field: str, value: str) -> str:
+    return storable(f"{fold(field)}\t{value if field in EXACT_FIELDS else fold(value)}"[:LONGEST_TERM])
+
+
+def number_term(field: str, number: float) -> str:
+    """Sorts as the number does."""
+    (bits,) = struct.unpack(">Q", struct.pack(">d", number + 0.0))
+    return storable(f"{fold(field)}\n{bits ^ (2**64 - 1 if bits >> 63 else 2**63):016x}")
+
+
+def as_number(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"\s*[-+]?\d+(\.\d+)?\s*", text) else None
+
+
+def content(sha256: str, page: int) -> str:
+    """The value of the `content` field: a page of a file with these bytes, under whatever name."""
+    return f"{sha256}:{page}"
+
+
+def page_terms(page: Page) -> set[str]:
+    own = {
+        "id": page.id,
+        "source": page.source,
+        "file": re.split(r"[/\\]", page.source)[-1],
+        "content": page.sha256 and content(page.sha256, page.page),
+        "status": page.status,
+        "volume": page.volume,
+        "label": page.label,
+        "writer": page.named_writer,
+        "collection": page.collection,
+        "shelfmark": page.shelfmark,
+        "date_from": page.date_from,
+        "date_to": page.date_to,
+        "decade": page.decade,
+        "group": page.group,
+        "hands": len(page.hands) > 1 and "several",
+        "matched": page.matched and "yes",
+    }
+    terms = {term(field, value) for field, value in own.items() if value}
+    terms.add(number_term("page", page.page))
+    for name, value in page.fields.items():
+        # A catalogue column must not pass for one of the fields that the program itself relies on.
+        field = f"catalogue {name}" if fold(name) in {*EXACT_FIELDS, "status", "volume", "matched"} else name
+        terms.add(term(field, value))
+        if (number := as_number(value)) is not None:
+            terms.add(number_term(field, number))
+    written = " ".join([page.text, page.label, page.named_writer or "", page.shelfmark or "", *page.fields.values()])
+    return terms | {term("", word) for word in set(WORD.findall(fold(written)))}
+
+
+def equal(field: str, *values: str) -> Clause:
+    """The field has any of the values."""
+    return Clause(terms=tuple(term(field, value) for value in values))
+
+
+def starting(field: str, start: str) -> Clause:
+    return Clause(span=(term(field, start), term(field, start) + LAST_CHARACTER))
+
+
+def present(field: str) -> Clause:
+    return starting(field, "")
+
+
+INDEXED = equal("status", "indexed")
+
+
+def dated(low: str, high: str) -> list[Clause]:
+    """Pages whose date may fall in the range."""
+    first, last = days(low)[0] if low else "0", days(high)[1] if high else "9999-12-31"
+    if first > last:
+        raise UsageError(f"date={low}..{high}: the range ends before it starts.")
+    return [
+        Clause(span=(term("date_to", first), term("date_to", LAST_CHARACTER))),
+        Clause(span=(term("date_from", ""), term("date_from", last))),
+    ]
+
+
+def days(text: str) -> tuple[str, str]:
+    from samehand.ingest.dates import parse_date
+
+    span: tuple[date, date] | None = parse_date(text)
+    if span is None:
+        raise UsageError(f"{text!r} is not a date. Write it as 1823, 1823-03-12 or 12 March 1823.")
+    return span[0].isoformat(), span[1].isoformat()
+
+
+def between(field: str, low: str, high: str) -> Clause:
+    """As numbers if the bounds are numbers, or else in alphabetical order. An empty bound is open."""
+    least, most = as_number(low) if low else -math.inf, as_number(high) if high else math.inf
+    if least is not None and most is not None and (low or high):
+        span = number_term(field, least), number_term(field, most)
+    else:
+        span = term(field, low), term(field, high) + LAST_CHARACTER
+    if span[0] > span[1]:
+        raise UsageError(f"{field}={low}..{high}: the range ends before it starts.")
+    return Clause(span=span)
+
+
+def conditions(where: Where) -> list[tuple[str, str]]:
+    """(field, value) from a mapping, or from `FIELD=VALUE` strings."""
+    if isinstance(where, Mapping):
+        return [(fold(field), str(value).strip()) for field, value in where.items()]
+    pairs = []
+    for text in [where] if isinstance(where, str) else where:
+        field, sign, value = text.partition("=")
+        if not (sign and field.strip()):
+            raise UsageError(f"{text!r} is not a condition. Write FIELD=VALUE or FIELD=LOW..HIGH.")
+        pairs.append((fold(field), value.strip()))
+    return pairs
+
+
+def parse_filter(where: Where = (), text: str | None = None) -> Filter:
+    """What people type. Several values for one field are alternatives; all else must hold together."""
+    clauses: list[Clause] = []
+    alternatives: dict[str, list[str]] = {}
+    for field, value in conditions(where):
+        low, ranged, high = (part.strip() for part in value.partition(".."))
+        if not value:
+            clauses.append(~present("date_from" if field == "date" else field))
+        elif field == "date":
+            clauses += dated(low, high if ranged else low)
+        elif ranged and field not in EXACT_FIELDS:
+            clauses.append(between(field, low, high))
+        else:
+            alternatives.setdefault(field, []).append(term(field, value))
+            if (number := as_number(value)) is not None:
+                alternatives[field].append(number_term(field, number))
+    clauses += [Clause(terms=tuple(terms)) for terms in alternatives.values()]
+    words = re.findall(rf"({WORD.pattern})(\*?)", fold(text or ""))
+    if text and text.strip() and not words:
+        raise UsageError(f"{text!r} holds no word to search for.")
+    clauses += [starting("", word) if star else equal("", word) for word, star in dict.fromkeys(words)]
+    if len(clauses) > MOST_CLAUSES:
+        raise UsageError(f"A search takes at most {MOST_CLAUSES} conditions and words; this one has {len(clauses)}.")
+    return tuple(clauses)

@@ -1,0 +1,64 @@
+"""What an archive knows about a page, apart from its handwriting."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Status = Literal["indexed", "skipped", "failed"]
+
+# The page number under which a file that could not even be listed is kept.
+WHOLE_FILE = 0
+
+
+def page_id(source: str, page: int) -> str:
+    """The same on every machine and in every run, so that writing a page twice leaves it once."""
+    return hashlib.sha256(f"{page}\t{source}".encode(errors="surrogateescape")).hexdigest()[:20]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    """Every field is plain JSON: `Page(**vars(page))` is the page again."""
+
+    id: str
+    source: str  # absolute path or URL
+    page: int  # from 1, or WHOLE_FILE
+    volume: str = ""  # the shelfmark, or else the manifest, METS file, PDF, TIFF or folder
+    label: str = ""  # such as a folio number
+    link: str = ""  # back to the holding library
+    origin: dict[str, Any] = field(default_factory=dict)  # the PageSource; empty for bytes and arrays
+    stamp: str = ""  # changes when the source does
+
+    status: Status = "indexed"
+    reason: str | None = None
+    ingested: str = ""  # ISO 8601, UTC
+    sha256: str = ""  # of the file's bytes
+    ink_version: int = 0
+    ink_key: str = ""  # changes when the outlines do: with the scan, its mask or the ink version
+    width: int = 0  # of the upright page, in pixels
+    height: int = 0
+    amount: float = 0.0  # length of outline, in writing sizes
+    hands: list[list[int]] = field(default_factory=list)  # x, y, w, h of each hand, if there is more than one
+    text: str = ""  # transcription
+
+    catalogue: str = ""  # the file that the next fields came from, if any
+    fields: dict[str, str] = field(default_factory=dict)
+    writer: str | None = None
+    collection: str | None = None
+    shelfmark: str | None = None
+    date_from: str | None = None  # YYYY-MM-DD, the first and last day that the date allows
+    date_to: str | None = None
+
+    group: str | None = None
+    group_name: str | None = None  # given by a person
+    matched: bool = False  # its nearest neighbours have been verified
+
+    @property
+    def named_writer(self) -> str | None:
+        return self.writer or self.group_name
+
+    @property
+    def decade(self) -> str | None:
+        """Of the middle of its date: "1820" for 1823."""
+        if not (self.date_from and self.date_to):
+            return None
+        return str((int(self.date_from[:4]) + int(self.date_to[:4])) // 20 * 10)
