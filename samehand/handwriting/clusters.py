@@ -1,0 +1,117 @@
+"""Sequential clustering of shapes, and the invariant clusters that make a vocabulary."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.handwriting.compiled import kernel
+
+ORDERS = 3
+# The correlation at which a shape joins a cluster. Longer pieces vary more.
+JOINING = {"graphemes": 0.8, "bigrams": 0.72, "trigrams": 0.68}
+# Learning costs the square of the shapes clustered, and assigning a page costs in proportion to the tokens.
+MOST_SHAPES = {"graphemes": 40_000, "bigrams": 16_000, "trigrams": 10_000}
+MOST_TOKENS = {"graphemes": 4096, "bigrams": 2048, "trigrams": 1024}
+FEWEST_TOKENS = 512
+SMALLEST_CLUSTER = 3  # smaller ones splinter the vocabulary
+BLOCK = 256  # shapes correlated in one matrix product
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """One level's invariant clusters, commonest first."""
+
+    centres: NDArray[np.float32]  # [size, d] unit rows
+
+    @property
+    def size(self) -> int:
+        return len(self.centres)
+
+    def assign(self, shapes: NDArray[np.float32]) -> NDArray[np.uint16]:
+        """Each shape's token: its nearest cluster."""
+        tokens = np.empty(len(shapes), np.uint16)
+        for start in range(0, len(shapes), BLOCK):
+            tokens[start : start + BLOCK] = (shapes[start : start + BLOCK] @ self.centres.T).argmax(axis=1)
+        return tokens
+
+    def arrays(self) -> dict[str, NDArray[np.float16]]:
+        return {"centres": self.centres.astype(np.float16)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[np.floating]]) -> "Vocabulary":
+        return cls(arrays["centres"].astype(np.float32))
+
+
+def learn_vocabulary(shapes: NDArray[np.float32], level: str, *, seed: int = 0) -> Vocabulary:
+    """The centres of the largest invariant clusters of a sample of `shapes`."""
+    if not len(shapes):
+        return Vocabulary(np.zeros((1, shapes.shape[1]), np.float32))
+    rng = np.random.default_rng(seed)
+    sample = shapes[rng.choice(len(shapes), min(len(shapes), MOST_SHAPES[level]), replace=False)]
+    clusters = invariant_clusters(sample, JOINING[level], seed=seed)
+    members = np.bincount(clusters)
+    wanted = np.clip((members >= SMALLEST_CLUSTER).sum(), FEWEST_TOKENS, MOST_TOKENS[level])
+    kept = np.argsort(-members, kind="stable")[:wanted]
+    sums = np.column_stack([np.bincount(clusters, column)[kept] for column in sample.T])
+    centres = sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-9)
+    # Rounded as they will be stored, so that a saved model gives the same tokens.
+    return Vocabulary.from_arrays({"centres": centres.astype(np.float16)})
+
+
+def invariant_clusters(shapes: NDArray[np.float32], joining: float, *, seed: int = 0) -> NDArray[np.int64]:
+    """Each shape's cluster. Shapes share one only if sequential clustering puts them together in every order."""
+    rng = np.random.default_rng(seed)
+    paths = np.zeros(len(shapes), np.int64)
+    for _ in range(ORDERS):
+        order = rng.permutation(len(shapes))
+        paths[order] = paths[order] * len(shapes) + sequential_clusters(shapes[order], joining)
+    return np.unique(paths, return_inverse=True)[1]
+
+
+def sequential_clusters(shapes: NDArray[np.float32], joining: float) -> NDArray[np.int64]:
+    """In turn, each shape joins its nearest centre if they correlate above `joining`, or else becomes a centre."""
+    clusters = np.empty(len(shapes), np.int64)
+    centres = np.empty_like(shapes)
+    count = 0
+    for start in range(0, len(shapes), BLOCK):
+        block = shapes[start : start + BLOCK]
+        nearest = clusters[start : start + BLOCK]
+        closeness = np.full(len(block), -1, np.float32)
+        if count:
+            correlations = block @ centres[:count].T
+            nearest[:] = correlations.argmax(axis=1)
+            closeness = correlations[np.arange(len(block)), nearest]
+        # Only shapes that no earlier centre takes can found one.
+        loose = np.flatnonzero(closeness <= np.float32(joining))
+        founders = _settle(block @ block[loose].T, loose, nearest, closeness, count, np.float32(joining))
+        centres[count : count + len(founders)] = block[founders]
+        count += len(founders)
+    return clusters
+
+
+@kernel
+def _settle(
+    to_loose: NDArray[np.float32],
+    loose: NDArray[np.int64],
+    nearest: NDArray[np.int64],
+    closeness: NDArray[np.float32],
+    count: int,
+    joining: np.float32,
+) -> NDArray[np.int64]:
+    """Correct `nearest` for the centres founded within the block, and return the shapes that founded them."""
+    founded = np.empty(len(loose), np.int64)
+    founders = np.empty(len(loose), np.int64)
+    new = passed = 0
+    for i in range(len(nearest)):
+        best = closeness[i]
+        for j in range(new):
+            if to_loose[i, founded[j]] > best:
+                best, nearest[i] = to_loose[i, founded[j]], count + j
+        if passed < len(loose) and loose[passed] == i:
+            if best <= joining:
+                nearest[i], founded[new], founders[new] = count + new, passed, i
+                new += 1
+            passed += 1
+    return founders[:new]
