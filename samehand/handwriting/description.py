@@ -1,0 +1,38 @@
+"""What a model makes of a page."""
+
+import struct
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.handwriting.tokens import LEVELS
+
+SHORT_LENGTH = 256
+_HEADER = struct.Struct("<d5i")
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """Row 0 of the arrays is the whole page. A page with several hands has a further row for each of them."""
+
+    tokens: dict[str, NDArray[np.uint16]]  # by level
+    regions: NDArray[np.int32]  # (rows, 4): x, y, width, height on the page
+    pooled: NDArray[np.int8]  # (rows, thousands): adaptation leaves it as it is
+    short: NDArray[np.int8]  # (rows, SHORT_LENGTH): finds candidates by dot product
+    amount: float  # of writing, as in `Outlines.amount`
+
+    def to_bytes(self) -> bytes:
+        streams = [self.tokens[level].astype("<u2") for level in LEVELS]
+        header = _HEADER.pack(self.amount, *self.pooled.shape, *map(len, streams))
+        arrays = [self.regions.astype("<i4"), *streams, self.pooled, self.short]
+        return header + b"".join(array.tobytes() for array in arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        amount, rows, width, *counts = _HEADER.unpack_from(data)
+        sizes = [16 * rows, *(2 * count for count in counts), rows * width]
+        regions, *streams, pooled, short = np.split(np.frombuffer(data, np.int8, offset=_HEADER.size), np.cumsum(sizes))
+        tokens = {level: stream.view("<u2") for level, stream in zip(LEVELS, streams, strict=True)}
+        return cls(tokens, regions.view("<i4").reshape(rows, 4), pooled.reshape(rows, -1), short.reshape(rows, -1), amount)
