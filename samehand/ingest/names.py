@@ -1,0 +1,140 @@
+"""Find the pages that a catalogue means by a path, a name or a stem, or by a whole PDF, manifest or folder."""
+
+import os
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+from urllib.parse import unquote
+
+SCAN_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|jp[2fx]|j2k|webp|hei[cf]|avif|gif|bmp|pdf|zip|xml|json)$")
+FILE, FILE_STEM, FOLDER = range(3)  # what a name is tried as, in this order
+OWN_IMAGE = 1000  # closer than any folder's depth
+
+
+class Located(Protocol):
+    """A page. If it also has a `location`, the image that its METS or manifest points to, that name finds it too."""
+
+    @property
+    def source(self) -> str: ...
+
+    @property
+    def page(self) -> int: ...
+
+
+@dataclass
+class Target:
+    """A file or folder that holds pages."""
+
+    path: str
+    parts: tuple[str, ...]
+    closeness: int
+    is_folder: bool = False
+    pages: list[int] = field(default_factory=list)  # indices into the pages given
+
+
+class PageNames:
+    """Names are compared from their end, without regard to case or to the kind of slash.
+
+    So `box 2/001.jpg`, `D:\\Scans\\Box 2\\001.tif` and `001` all find /data/box 2/001.jpg, unless they fit another
+    file as well.
+    """
+
+    def __init__(self, pages: Sequence[Located], home: str) -> None:
+        self._pages = pages
+        self._home = os.path.realpath(home)
+        self._targets: dict[str, Target] = {}
+        # By the last part of the path, and by the last two: ten thousand volumes may each have a 0001.jpg.
+        self._index: dict[tuple[int, tuple[str, ...]], list[Target]] = defaultdict(list)
+        for index, page in enumerate(pages):
+            self._target(page.source).pages.append(index)
+            if (image := getattr(page, "location", page.source)) != page.source:
+                self._target(image, closeness=OWN_IMAGE).pages.append(index)
+            folder = page.source
+            while (parent := os.path.dirname(folder)) != folder and os.path.basename(parent):
+                folder = parent
+                self._target(folder, is_folder=True).pages.append(index)
+
+    def split(self, cell: str) -> list[str]:
+        """The names in a cell. It is a list only if it is not itself a name: files have commas too."""
+        if not cell or not re.search(r"[|;,\n]", cell) or self.find(cell):
+            return [cell] if cell else []
+        return [name.strip() for name in re.split(r"[|;,\n]", cell) if name.strip()]
+
+    def find(self, name: str) -> list[Target]:
+        """What a name fits best. More than one means that it is ambiguous."""
+        relative = os.path.normpath(os.path.join(self._home, name.replace("\\", "/")))
+        if name and (exact := self._targets.get(name) or self._targets.get(relative)):
+            return [exact]
+        parts = _parts(name)
+        if not parts:
+            return []
+        stem = (*parts[:-1], _stem(parts[-1]))
+        attempts = [(FILE, parts), (FILE_STEM, stem), (FOLDER, parts)]
+        if name.endswith(("/", "\\")):
+            attempts = attempts[2:]
+        # A full path may be from the machine where the catalogue was made: its beginning need not agree.
+        foreign = bool(re.match(r"[/\\~]|[A-Za-z]+:[/\\]", name))
+        for kind, wanted in attempts:
+            candidates = self._index.get((kind, wanted[-2:]), [])
+            if not candidates and foreign:
+                candidates = self._index.get((kind, wanted[-1:]), [])
+            shared = [_shared_ending(wanted[:-1], target.parts[:-1]) + 1 for target in candidates]
+            most = max(shared, default=0)
+            if most == len(wanted) or (most and (foreign or most > 1) and not self._elsewhere(wanted, most)):
+                return [target for target, count in zip(candidates, shared, strict=True) if count == most]
+        return []
+
+    def pages_of(self, target: Target, part: str) -> dict[int, tuple[int, int]]:
+        """A target's pages, or those of a long file that `part` ("3", "3-7", "12r") names; each with its closeness."""
+        pages = {index: self._pages[index] for index in target.pages}
+        if not part or target.is_folder or (len(pages) == 1 and not _is_long(target)):
+            return dict.fromkeys(pages, (target.closeness, -len(self._pages)))
+        chosen = []
+        if re.fullmatch(r"(\d+([-–]\d+)?([,;]|$))+", numbers := re.sub(r"\s|^pp?\.", "", part)):
+            spans = [(int(low), int(high or low)) for low, high in re.findall(r"(\d+)(?:[-–](\d+))?", numbers)]
+            chosen = [index for index, page in pages.items() if any(low <= page.page <= high for low, high in spans)]
+        else:
+            chosen = [index for index, page in pages.items() if getattr(page, "label", "").lower() == part.lower()]
+        return dict.fromkeys(chosen, (target.closeness, 1 - len(chosen)))
+
+    def _elsewhere(self, wanted: tuple[str, ...], shared: int) -> bool:
+        """Whether the part of a path that disagrees is another folder of this archive, whose file is then missing."""
+        return (FOLDER, (wanted[-shared - 1],)) in self._index
+
+    def _target(self, path: str, *, closeness: int = 0, is_folder: bool = False) -> Target:
+        if path not in self._targets:
+            parts = _parts(path)
+            target = self._targets[path] = Target(path, parts, closeness or len(parts), is_folder)
+            if parts:
+                stem = (*parts[-2:-1], _stem(parts[-1]))
+                for kind, ending in [(FOLDER, parts[-2:])] if is_folder else [(FILE, parts[-2:]), (FILE_STEM, stem)]:
+                    for key in {ending, ending[-1:]}:
+                        self._index[kind, key].append(target)
+        return self._targets[path]
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    if re.match(r"(https?|file)://", path):
+        path = unquote(path)
+    path = posixpath.normpath(unicodedata.normalize("NFC", path).casefold().replace("\\", "/"))
+    return tuple(part for part in path.split("/") if part not in ("", ".", ".."))
+
+
+def _stem(name: str) -> str:
+    """Without the extension; and without leading zeros if it is a number, since spreadsheets drop them."""
+    stem = SCAN_SUFFIX.sub("", name)
+    return stem.lstrip("0") or "0" if stem.isdigit() else stem
+
+
+def _shared_ending(a: tuple[str, ...], b: tuple[str, ...]) -> int:
+    pairs = enumerate(zip(reversed(a), reversed(b), strict=False))
+    return next((count for count, (x, y) in pairs if x != y), min(len(a), len(b)))
+
+
+def _is_long(target: Target) -> bool:
+    """Beside a single image, a page column gives its place in the book and selects nothing."""
+    return target.path.lower().endswith(".pdf")
