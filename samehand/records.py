@@ -1,8 +1,19 @@
 """The records that the Python API returns, and that the command line and the HTTP API print as JSON."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+import os
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypeAlias
+
+from typing_extensions import TypedDict  # pydantic refuses the one in `typing` before Python 3.12
 
 from samehand.search.pages import WHOLE_FILE, Page
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# A path, a URL, the bytes of a file, or pixels.
+Image: TypeAlias = "str | os.PathLike[str] | bytes | NDArray[Any]"
+# x, y, width and height, in pixels of the upright page.
+Region = tuple[int, int, int, int]
 
 
 class IngestRecord(TypedDict):
@@ -69,6 +80,12 @@ class StatusRecord(TypedDict):
     adapted_at: int | None  # pages in the archive at the last refit
     failures: list[IngestRecord]  # the first few
     queued: NotRequired[dict[str, int]]  # with a broker
+
+
+class RemovedRecord(TypedDict):
+    source: str
+    page: int | None
+    status: Literal["removed", "missing"]
 
 
 class AdaptRecord(TypedDict):

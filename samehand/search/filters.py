@@ -5,12 +5,12 @@ whether a page has one of some exact strings, or one in a range, comparing their
 """
 
 import math
+import os
 import re
 import struct
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import date
 
 from samehand.errors import UsageError
 from samehand.search.pages import Page
@@ -22,7 +22,7 @@ MOST_CLAUSES = 200
 LAST_CHARACTER = "\U0010ffff"
 
 # Compared as they are. Every other field ignores case, accents and spacing.
-EXACT_FIELDS = frozenset({"id", "source", "content", "group"})
+EXACT_FIELDS = frozenset({"id", "source", "fingerprint", "group"})
 # Chinese and Japanese have no spaces, so each character is a word.
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 
@@ -70,17 +70,12 @@ def as_number(text: str) -> float | None:
     return float(text) if re.fullmatch(r"\s*[-+]?\d+(\.\d+)?\s*", text) else None
 
 
-def content(sha256: str, page: int) -> str:
-    """The value of the `content` field: a page of a file with these bytes, under whatever name."""
-    return f"{sha256}:{page}"
-
-
 def page_terms(page: Page) -> set[str]:
     own = {
         "id": page.id,
         "source": page.source,
         "file": re.split(r"[/\\]", page.source)[-1],
-        "content": page.sha256 and content(page.sha256, page.page),
+        "fingerprint": page.fingerprint,
         "status": page.status,
         "volume": page.volume,
         "label": page.label,
@@ -91,6 +86,7 @@ def page_terms(page: Page) -> set[str]:
         "date_to": page.date_to,
         "decade": page.decade,
         "group": page.group,
+        "candidate_writer": page.candidate_writer,
         "hands": len(page.hands) > 1 and "several",
         "matched": page.matched and "yes",
     }
@@ -115,6 +111,12 @@ def starting(field: str, start: str) -> Clause:
     return Clause(span=(term(field, start), term(field, start) + LAST_CHARACTER))
 
 
+def inside(folder: str) -> Clause:
+    """Pages whose source is under a folder, ZIP file or address."""
+    separator = "/" if "://" in folder else os.sep
+    return starting("source", folder.rstrip(separator) + separator)
+
+
 def present(field: str) -> Clause:
     return starting(field, "")
 
@@ -134,12 +136,13 @@ def dated(low: str, high: str) -> list[Clause]:
 
 
 def days(text: str) -> tuple[str, str]:
-    from samehand.ingest.dates import parse_date
+    from samehand.ingest.dates import read_date
 
-    span: tuple[date, date] | None = parse_date(text)
-    if span is None:
-        raise UsageError(f"{text!r} is not a date. Write it as 1823, 1823-03-12 or 12 March 1823.")
-    return span[0].isoformat(), span[1].isoformat()
+    try:
+        span = read_date(text)
+    except ValueError as error:
+        raise UsageError(f"date={text}: {error}") from error
+    return span.first.isoformat(), span.last.isoformat()
 
 
 def between(field: str, low: str, high: str) -> Clause:

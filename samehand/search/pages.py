@@ -8,6 +8,9 @@ Status = Literal["indexed", "skipped", "failed"]
 
 # The page number under which a file that could not even be listed is kept.
 WHOLE_FILE = 0
+# The fields of a page that are known without reading its scan.
+CATALOGUE_FIELDS = ("catalogue", "fields", "writer", "collection", "shelfmark", "date_from", "date_to")
+LISTED_FIELDS = ("volume", "label", "link", "origin", "stamp", *CATALOGUE_FIELDS)
 
 
 def page_id(source: str, page: int) -> str:
@@ -32,6 +35,7 @@ class Page:
     reason: str | None = None
     ingested: str = ""  # ISO 8601, UTC
     sha256: str = ""  # of the file's bytes
+    fingerprint: str = ""  # of those bytes and the page's place among them: the same under any file name
     ink_version: int = 0
     ink_key: str = ""  # changes when the outlines do: with the scan, its mask or the ink version
     width: int = 0  # of the upright page, in pixels
@@ -55,6 +59,11 @@ class Page:
     @property
     def named_writer(self) -> str | None:
         return self.writer or self.group_name
+
+    @property
+    def candidate_writer(self) -> str:
+        """The same for pages that are taken to be in one hand, named or not."""
+        return f"writer {self.named_writer}" if self.named_writer else f"group {self.group or self.id}"
 
     @property
     def decade(self) -> str | None:

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from samehand.handwriting.model import Description, Model
+    from samehand.handwriting.description import Description
+    from samehand.handwriting.model import Model
     from samehand.handwriting.outlines import Outlines
     from samehand.search.filters import Filter
     from samehand.search.pages import Page

@@ -1,0 +1,95 @@
+"""Add scans to an archive, creating it if need be.
+
+Only new and changed files are read, so an ingest can be stopped and run again. Pages that failed are tried again.
+With --metadata and no paths, the catalogue is applied to the pages already in the archive."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from samehand.cli.options import add_archive, add_broker, add_json, add_workers, open_archive
+from samehand.cli.output import exit_status, plural, print_json, progress_bar, say
+from samehand.errors import SamehandError
+
+if TYPE_CHECKING:
+    from samehand.records import IngestRecord
+
+
+def column(text: str) -> tuple[str, str]:
+    role, _, header = text.partition("=")
+    if not (role and header):
+        raise ArgumentTypeError(f"{text!r} is not ROLE=HEADER, such as date=Datierung")
+    return role.strip().lower(), header
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="*", metavar="PATH_OR_URL", help="folders, images, PDF, ZIP, METS or IIIF")
+    add_archive(parser)
+    parser.add_argument("--metadata", metavar="FILE", help="a catalogue, as CSV or xlsx")
+    parser.add_argument("--writer-column", metavar="NAME", help="the column that names the hand")
+    parser.add_argument(
+        "--column",
+        type=column,
+        action="append",
+        default=[],
+        metavar="ROLE=HEADER",
+        help="name the catalogue's file, page, date, collection or shelfmark column; may be repeated",
+    )
+    parser.add_argument("--no-adapt", action="store_true", help="leave the model as it is")
+    parser.add_argument(
+        "--match",
+        action=BooleanOptionalAction,
+        help="end by verifying each new page's neighbours and updating the groups (default: only with a broker)",
+    )
+    add_workers(parser)
+    add_broker(parser)
+    add_json(parser)
+
+
+def run(options: Namespace) -> int:
+    with open_archive(options) as archive, progress_bar() as progress:
+        records = archive.ingesting(
+            options.sources,
+            metadata=options.metadata,
+            writer_column=options.writer_column,
+            columns=dict(options.column),
+            adapt=not options.no_adapt,
+            match=options.match,
+            workers=options.workers,
+            progress=progress,
+        )
+        counts = report(records, as_json=options.json)
+    if not counts:
+        raise SamehandError(f"No pages were found in {', '.join(options.sources) or 'the archive'}.")
+    (say if options.json else print)(summary(counts))
+    return exit_status(counts["pages"] - counts["failed"], counts["failed"])
+
+
+def report(records: Iterable[IngestRecord], *, as_json: bool) -> Counter[str]:
+    """People are told only of the pages that did not go in."""
+    counts: Counter[str] = Counter()
+    for record in records:
+        counts.update(["pages", record["status"], *(["hands"] if "hands" in record else [])])
+        if record["status"] == "unchanged" and record["reason"]:
+            counts["updated"] += 1
+        if as_json:
+            print_json(record)
+        elif record["status"] in ("failed", "skipped"):
+            page = f", page {record['page']}" if (record["page"] or 1) > 1 else ""
+            say(f"{record['status']}: {record['source']}{page}: {record['reason']}")
+    return counts
+
+
+def summary(counts: Counter[str]) -> str:
+    parts = [
+        f"{counts[status]:,} {status}" for status in ("indexed", "unchanged", "skipped", "failed") if counts[status]
+    ]
+    text = f"{plural(counts['pages'], 'page')}: {', '.join(parts)}."
+    if counts["updated"]:
+        text += f" Catalogue entries were updated on {counts['updated']:,}."
+    if counts["hands"]:
+        text += f" More than one hand was found on {counts['hands']:,} (--where hands=several)."
+    return text

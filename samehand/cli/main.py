@@ -1,0 +1,95 @@
+"""Search a manuscript archive by handwriting."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from samehand.errors import SamehandError
+
+# Each is a module here, with `add_arguments(parser)` and `run(options)`. Only the one that is asked for is imported.
+COMMANDS = {
+    "demo": "try it on generated pages, or on a folder of your own",
+    "ingest": "add scans, PDFs, METS files or IIIF manifests to an archive",
+    "search": "find the pages in the same hand as a scan",
+    "identify": "name the writer of a scan, or say that it is unknown",
+    "verify": "weigh whether two samples are in one hand",
+    "group": "sort an archive's pages into candidate writers",
+    "serve": "open the web page and the HTTP API",
+    "status": "show what an archive holds and what failed",
+    "remove": "take pages out of an archive",
+    "adapt": "refit an archive's model to its pages now",
+    "export": "write pages, groups or hits as CSV, JSON Lines or IIIF",
+    "evaluate": "measure accuracy on your own labelled pages",
+    "copy": "copy an archive to another store, or back it up",
+    "services": "start or stop a local OpenSearch and Redis",
+    "worker": "run an ingest or verification worker",
+    "install": "put templates and scripts on an OpenSearch cluster",
+    "dashboards": "write or import the Dashboards and Kibana objects",
+}
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="samehand", description=__doc__, epilog="`samehand COMMAND --help` says more. Start with `samehand demo`."
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter)
+        if [name] == list(arguments[:1]):
+            module = import_module(f"samehand.cli.{name}")
+            command.description = module.__doc__
+            module.add_arguments(command)
+            command.set_defaults(run=module.run, command=name)
+            try:
+                return command.parse_intermixed_args(arguments[1:])  # paths before, between and after the options
+            except TypeError:  # argparse cannot do that for a command that has commands of its own
+                return command.parse_args(arguments[1:])
+    if parser.parse_args(arguments).version:
+        from importlib.metadata import version
+
+        print(f"samehand {version('samehand')}")
+        parser.exit()
+    parser.print_help(sys.stderr)
+    parser.exit(2)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parse(sys.argv[1:] if arguments is None else arguments)
+
+    from samehand.cli.output import Messages, say
+
+    if arguments is None:
+        set_up_process()
+    logger, messages = logging.getLogger("samehand"), Messages()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(messages)
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+        return status
+    except SamehandError as error:
+        say(f"samehand: {error}")
+        return error.exit_status
+    except KeyboardInterrupt:
+        say("samehand: stopped. What was done is kept.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return PIPE_CLOSED
+    finally:
+        logger.removeHandler(messages)
+
+
+def set_up_process() -> None:
+    """Only when samehand is the program: these would be rude inside someone else's."""
+    from samehand.cores import ONE_THREAD, keep_freed_memory
+
+    os.environ.update(ONE_THREAD | dict(os.environ))
+    keep_freed_memory()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -1,0 +1,103 @@
+"""What commands print. Results go to standard output, and everything else to standard error."""
+
+import json
+import logging
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+from unicodedata import combining, east_asian_width
+
+# Seconds between two lines of progress in a log file.
+LOG_EVERY = 10
+# File names and catalogue text must not be able to move the cursor or recolour the terminal.
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(value: object) -> str:
+    return "" if value is None else CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
+
+
+def print_json(record: Mapping[str, Any]) -> None:
+    print(json.dumps(record), flush=True)
+
+
+def say(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+class Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record))
+
+
+def width_of(text: str) -> int:
+    return sum(0 if combining(letter) else 2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """Cells are never cut short, since people copy paths from them. Empty columns are left out."""
+    cells = [[" ".join(plain(value).split("\n")) for value in row] for row in rows]
+    lines = [list(headers), *cells]
+    widths = {at: max(width_of(line[at]) for line in lines) for at in range(len(headers)) if any(r[at] for r in cells)}
+    if title:
+        print(plain(title))
+    for line in lines if cells else ():
+        print("  ".join(line[at] + " " * (width - width_of(line[at])) for at, width in widths.items()).rstrip())
+
+
+def plural(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def exit_status(done: int, failed: int) -> int:
+    return 0 if not failed else 3 if done else 1
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+    """A bar with the time left on a terminal; in a log file, a line every few seconds."""
+    if not sys.stderr.isatty():
+        yield ProgressLines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = [progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn()]
+    with progress.Progress(
+        *columns,
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as bar:
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            for task in bar.tasks:
+                if task.description != stage:
+                    bar.remove_task(task.id)
+            bar.update(bar.task_ids[0] if bar.tasks else bar.add_task(stage, total=total), completed=done, total=total)
+
+        yield show
+
+
+class ProgressLines:
+    def __init__(self) -> None:
+        self.stage = ""
+        self.started = self.shown = time.monotonic()
+
+    def __call__(self, stage: str, done: int, total: int | None) -> None:
+        now = time.monotonic()
+        if stage != self.stage:
+            self.stage, self.started = stage, now
+        if now - self.shown >= LOG_EVERY:
+            self.shown = now
+            if total and done:
+                left = timedelta(seconds=round((now - self.started) * (total - done) / done))
+                say(f"{stage}: {done:,} of {total:,}, {left} left")
+            else:
+                say(f"{stage}: {done:,}" if done else stage)

@@ -1,0 +1,107 @@
+"""Find the pages of an archive that are in the same hand as a scan.
+
+The best hits are verified, and those that verification rejects are left out."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from samehand.cli import options as shared
+from samehand.cli.output import exit_status, plain, plural, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from samehand.archive import Archive
+    from samehand.records import Hit, SearchRecord
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("images", nargs="+", metavar="IMAGE", help="a file or address; FILE#page=N for one page")
+    shared.add_archive(parser)
+    add_search(parser)
+    parser.add_argument("--counts", action="store_true", help="count the pages searched by writer, collection and date")
+    parser.add_argument("--report", metavar="FILE", help="also write a printable HTML report")
+    shared.add_json(parser)
+
+
+def add_search(parser: ArgumentParser) -> None:
+    parser.add_argument("--top", type=shared.positive, default=20, metavar="N", help="hits to rank (default: 20)")
+    parser.add_argument("--offset", type=int, default=0, metavar="N", help="start after this many, to page on")
+    parser.add_argument("--all", action="store_true", help="show rejected hits too; only the first 20 get a verdict")
+    parser.add_argument("--region", type=shared.region, metavar="X,Y,W,H", help="use only this part of the page")
+    parser.add_argument("--pool", action="store_true", help="treat all the query pages as one sample")
+    shared.add_filter(parser)
+    parser.add_argument("--other-volumes", action="store_true", help="leave out the query's own volume")
+    parser.add_argument("--one-per", choices=["volume", "writer"], help="only the best hit of each")
+    shared.add_method(parser)
+    shared.add_broker(parser)
+
+
+def searching(archive: Archive, queries: list[str], options: Namespace) -> Iterator[SearchRecord]:
+    names = ("top", "offset", "all", "region", "pool", "where", "text", "other_volumes", "one_per", "method", "level")
+    chosen = {name: getattr(options, name) for name in names}
+    return archive.searching(queries, counts=getattr(options, "counts", False), **chosen)
+
+
+def run(options: Namespace) -> int:
+    done = failed = 0
+    with shared.open_archive(options) as archive:
+        for record in searching(archive, options.images, options):
+            if options.json:
+                print_json(record)
+            elif "error" not in record:
+                show(record, first=not done)
+            if "error" in record:
+                say(record["error"])
+            failed += "error" in record
+            done += "error" not in record
+    return exit_status(done, failed)
+
+
+def show(record: SearchRecord, *, first: bool = True) -> None:
+    name = record["query"] + (f", page {record['page']}" if record["page"] != 1 else "")
+    if len(record.get("queries", ())) > 1:
+        name = f"{plural(len(record['queries']), 'page')} pooled"
+    print(("" if first else "\n") + plain(f"{name}: {plural(record['total'], 'page')} searched"))
+    if hands := record.get("hands"):
+        regions = " or ".join(",".join(map(str, hand)) for hand in hands)
+        print(f"This page holds more than one hand. To search for one, give --region {regions}.")
+    hits = record["hits"]
+    print_table(
+        ["rank", "score", "verdict", "log10 LR", "writer", "date", "shelfmark", "page", "note"], map(hit_row, hits)
+    )
+    if not record["total"]:
+        print("The archive has no other page that passes the filters.")
+    elif not any(hit["verdict"] == "same" for hit in hits) and (record["rejected"] or hits):
+        print("No page in this hand was found." if not hits else "None of these is confirmed to be in this hand.")
+    if record["rejected"]:
+        print(f"{plural(record['rejected'], 'hit')} rejected as another hand; --all shows them.")
+    for field, counts in record.get("counts", {}).items():
+        if counts:
+            print_table([field, "pages"], counts.items(), title=" ")
+
+
+def hit_row(hit: Hit) -> list[object]:
+    years = dict.fromkeys(date[:4] for date in (hit["date_from"], hit["date_to"]) if date)
+    source = hit["source"].removeprefix(os.getcwd() + os.sep)
+    place = (
+        source + (f", page {hit['page']}" if hit["page"] > 1 else "") + (f" ({hit['label']})" if hit["label"] else "")
+    )
+    note = "another scan of the same sheet" if hit["duplicate"] else ""
+    if hit["hands"]:
+        note = note or f"several hands; matched {','.join(map(str, hit['region']))}"
+    ratio = None if hit["log10_lr"] is None else f"{hit['log10_lr']:+.1f}"
+    verdict = "duplicate" if hit["duplicate"] else hit["verdict"]
+    return [
+        hit["rank"],
+        f"{hit['score']:.3f}",
+        verdict,
+        ratio,
+        hit["writer"],
+        "-".join(years),
+        hit["shelfmark"],
+        place,
+        note,
+    ]

@@ -1,0 +1,137 @@
+"""Refitting an archive's model to its own pages. One process coordinates, and the runner redoes the pages."""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import overload
+
+from samehand.cores import in_batches
+from samehand.errors import ArchiveError
+from samehand.handwriting.description import Description
+from samehand.handwriting.fitting import MOST_FITTED_PAGES, adapt_model
+from samehand.handwriting.ink import INK_VERSION
+from samehand.handwriting.outlines import Outlines
+from samehand.ingest.page_job import redo_pages
+from samehand.ingest.runner import Progress, Runner
+from samehand.records import AdaptRecord
+from samehand.search.filters import INDEXED, equal
+from samehand.search.models import load_model
+from samehand.search.store import Store
+
+log = logging.getLogger(__name__)
+
+STATE = "adaptation"
+# With fewer pages the starter model knows more than the archive can teach it.
+FEWEST_PAGES = 30
+# Pages that arrive during a refit are redone while writers wait, once there are this few of them.
+FEW_LATE_PAGES = 200
+READ_BATCH = 50
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    """The last refit."""
+
+    pages: int
+    ink_version: int
+    fitted_on: list[str]
+
+
+def last_adaptation(store: Store) -> Adaptation | None:
+    state = store.state(STATE)
+    return Adaptation(**json.loads(state)) if state else None
+
+
+def is_due(store: Store) -> bool:
+    """Each time the archive doubles, which keeps the total cost linear; or when its pages have been replaced."""
+    pages, last = store.count((INDEXED,)), last_adaptation(store)
+    if pages < FEWEST_PAGES:
+        return False
+    if last is None or pages >= 2 * last.pages:
+        return True
+    if last.ink_version != INK_VERSION:
+        return 2 * store.counts("ink_version", (INDEXED,)).get(str(INK_VERSION), 0) > pages
+    return 2 * store.count((INDEXED, equal("id", *last.fitted_on))) < len(last.fitted_on)
+
+
+def choose_pages(store: Store) -> list[str]:
+    """One from each volume in turn, by content, so that neither names nor the order of ingest matter."""
+    pages = sorted((page.fingerprint, page.volume, page.id) for page in store.scan((INDEXED,)))
+    taken: Counter[str] = Counter()
+    turns: dict[str, tuple[int, str, str]] = {}
+    for fingerprint, volume, page_id in pages:
+        if fingerprint not in turns:  # copies of one file count once
+            taken[volume] += 1
+            turns[fingerprint] = taken[volume], fingerprint, page_id
+    chosen = sorted(turns.values())[:MOST_FITTED_PAGES]
+    return [page_id for _, _, page_id in sorted(chosen, key=lambda turn: turn[1])]
+
+
+@dataclass(frozen=True)
+class ChosenPages(Sequence[tuple[Outlines, Description]]):
+    """Read as they are needed: the outlines of a few thousand dense pages would fill a gigabyte."""
+
+    store: Store
+    model_id: str
+    ids: list[str]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[tuple[Outlines, Description]]:
+        for ids in in_batches(self.ids, READ_BATCH):
+            outlines, descriptions = self.store.outlines(ids), self.store.descriptions(self.model_id, ids)
+            if min(len(outlines), len(descriptions)) < len(ids):
+                raise ArchiveError(f"{self.store.location}: pages were removed during the refit. Run `samehand adapt`.")
+            yield from ((outlines[page_id], descriptions[page_id]) for page_id in ids)
+
+    @overload
+    def __getitem__(self, at: int) -> tuple[Outlines, Description]: ...
+    @overload
+    def __getitem__(self, at: slice) -> "ChosenPages": ...
+    def __getitem__(self, at: int | slice) -> "tuple[Outlines, Description] | ChosenPages":
+        if isinstance(at, slice):
+            return ChosenPages(self.store, self.model_id, self.ids[at])
+        return next(iter(ChosenPages(self.store, self.model_id, [self.ids[at]])))
+
+
+def adapt_if_due(store: Store, runner: Runner, progress: Progress) -> None:
+    if is_due(store):
+        with store.exclusive("refit") as held:
+            if held and is_due(store):
+                refit(store, runner, progress)
+
+
+def adapt(store: Store, runner: Runner, progress: Progress) -> AdaptRecord:
+    if (pages := store.count((INDEXED,))) < FEWEST_PAGES:
+        log.info("The model is unchanged: adapting takes %d pages, and the archive has %d.", FEWEST_PAGES, pages)
+        return AdaptRecord(model=store.model_id(), changed=False, pages=pages, fitted_on=0)
+    with store.exclusive("refit") as held:
+        if not held:
+            raise ArchiveError(f"{store.location}: another process is refitting this archive. Wait until it ends.")
+        return refit(store, runner, progress)
+
+
+def refit(store: Store, runner: Runner, progress: Progress) -> AdaptRecord:
+    """Nothing that a search reads changes until the last step. After an interruption, redone pages are kept."""
+    progress("Fitting the model", 0, None)
+    current, pages, chosen = load_model(store), store.count((INDEXED,)), choose_pages(store)
+    model = adapt_model(current, ChosenPages(store, current.id, chosen))
+    if model.id != current.id:
+        store.begin_refit(model)
+        done, ids = 0, store.to_redo(model.id)
+        while True:
+            progress("Adapting pages", done, total := done + len(ids))
+            for count in runner.redo(model.id, ids):
+                done += count
+                progress("Adapting pages", done, total)
+            before, ids = len(ids), store.to_redo(model.id)
+            if len(ids) <= FEW_LATE_PAGES or len(ids) >= before:
+                break
+        store.finish_refit(
+            model.id, lambda late: [redo_pages(store, model.id, ids) for ids in in_batches(late, READ_BATCH)]
+        )
+    store.put_state(STATE, json.dumps(vars(Adaptation(pages, INK_VERSION, chosen))).encode())
+    return AdaptRecord(model=model.id, changed=model.id != current.id, pages=pages, fitted_on=len(chosen))

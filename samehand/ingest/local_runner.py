@@ -1,0 +1,198 @@
+"""Runs page jobs in a process for each core.
+
+They are plain subprocesses rather than `multiprocessing`'s, which either import the user's script again or fork
+its threads and database connections. A page that crashes or hangs its process fails alone.
+"""
+
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import nullcontext, suppress
+from queue import Empty, LifoQueue, SimpleQueue
+from threading import Event, Lock, Semaphore, Thread
+from typing import IO, Any, TypeVar
+
+from samehand.cores import ONE_THREAD, cores, each_in_order, in_batches
+from samehand.errors import ArchiveError, SamehandError
+from samehand.ingest import page_job
+from samehand.ingest.page_job import Task
+from samehand.ingest.sources import PageSource
+from samehand.records import IngestRecord
+from samehand.search.store import Store, is_url
+
+log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Pages that share one write. More saves little, and loses more work when a run is stopped.
+LARGEST_BATCH = 24
+# A redo is ten times quicker than reading a page, so a process is only worth starting for this many.
+REDO_BATCH = 64
+# Pages downloaded at once, however many cores there are.
+MOST_DOWNLOADS = 4
+
+
+class WorkerLost(SamehandError):
+    """The process died or hung. `at` is the task it had last started, if any."""
+
+    def __init__(self, cause: str, at: int | None, *, hung: bool) -> None:
+        super().__init__(cause)
+        self.at, self.hung = at, hung
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "samehand.ingest.local_worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            start_new_session=True,  # Ctrl-C reaches the runner alone
+        )
+        self._lines: SimpleQueue[bytes] = SimpleQueue()
+        Thread(target=self._listen, args=[self.process.stdout], daemon=True).start()
+
+    def _listen(self, answers: IO[bytes]) -> None:
+        with answers:
+            for line in answers:
+                self._lines.put(line)
+        self._lines.put(b"")
+
+    def call(self, **job: Any) -> Any:
+        assert self.process.stdin
+        with suppress(OSError, ValueError):  # it has died, which its output is about to show
+            self.process.stdin.write(json.dumps(job).encode() + b"\n")
+            self.process.stdin.flush()
+        at = None
+        while True:
+            # Only pages are timed: starting up may compile, and a write may wait for the store.
+            timed = at is not None and at < len(job["index"])
+            try:
+                line = self._lines.get(timeout=page_job.PAGE_TIME_LIMIT if timed else None)
+            except Empty:
+                self.stop()
+                raise WorkerLost(f"reading it took over {page_job.PAGE_TIME_LIMIT} s", at, hung=True) from None
+            if not line.endswith(b"\n"):
+                raise WorkerLost(f"its worker process {ending(self.stop())}", at, hung=False)
+            match json.loads(line):
+                case {"starting": at}:
+                    pass
+                case {"log": text, "level": level}:
+                    log.log(level, "%s", text)
+                case {"error": text}:
+                    raise ArchiveError(text)
+                case {"result": result}:
+                    return result
+
+    def stop(self) -> int:
+        assert self.process.stdin
+        self.process.kill()
+        with suppress(OSError):
+            self.process.stdin.close()
+        return self.process.wait()
+
+
+def ending(status: int) -> str:
+    if status >= 0:
+        return f"ended with status {status}"
+    return f"crashed ({signal.strsignal(-status)})" + (", most likely for lack of memory" if status == -9 else "")
+
+
+class LocalRunner:
+    def __init__(self, store: Store, location: str, workers: int | None = None) -> None:
+        """`location` opens the store in another process, so it may hold credentials."""
+        self._store, self._location, self._size = store, location, workers or cores()
+        self._workers: list[Worker] = []
+        self._idle: LifoQueue[Worker] = LifoQueue()
+        self._downloads = Semaphore(MOST_DOWNLOADS)
+        self._starting, self._first_start, self._warm, self._closed = Lock(), Lock(), Event(), False
+
+    def index(self, tasks: Sequence[Task]) -> Iterator[IngestRecord]:
+        for records in self._spread(self._index, self._batches(tasks)):
+            yield from records
+
+    def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
+        if len(ids) <= REDO_BATCH:
+            return iter([page_job.redo_pages(self._store, model_id, ids)])
+        return self._spread(lambda batch: self._call(redo=batch, model=model_id), in_batches(ids, REDO_BATCH))
+
+    def match(self, ids: Sequence[str]) -> Iterator[int]:
+        from samehand.search.matching import match_pages, update_groups
+
+        def match_batch(batch: list[str]) -> int:
+            match_pages(self._store, batch)
+            return len(batch)
+
+        yield from each_in_order(match_batch, in_batches(ids, REDO_BATCH))
+        update_groups(self._store)
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed = True
+            for worker in self._workers:
+                worker.stop()
+
+    def _batches(self, tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:
+        """Smaller towards the end, so that the workers finish together."""
+        start = 0
+        while start < len(tasks):
+            size = max(1, min(LARGEST_BATCH, (len(tasks) - start) // (2 * self._size)))
+            yield tasks[start : start + size]
+            start += size
+
+    def _spread(self, work: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
+        with ThreadPoolExecutor(self._size) as threads:
+            try:
+                for done in as_completed([threads.submit(work, batch) for batch in batches]):
+                    yield done.result()
+            except BaseException:
+                threads.shutdown(wait=False, cancel_futures=True)
+                self.close()
+                raise
+
+    def _index(self, tasks: Sequence[Task], *, last_try: bool = False) -> list[IngestRecord]:
+        if not tasks:
+            return []
+        remote = any(is_url(PageSource.from_json(task["origin"]).location) for task in tasks)
+        try:
+            with self._downloads if remote else nullcontext():
+                return list(self._call(index=tasks))
+        except WorkerLost as lost:
+            if self._closed or lost.at is None or lost.at == len(tasks):  # no page is to blame
+                if self._closed or last_try:
+                    raise SamehandError(f"The ingest stopped because {lost}. Run it again to go on.") from lost
+                return self._index(tasks, last_try=True)
+            others = self._index([*tasks[: lost.at], *tasks[lost.at + 1 :]])
+            if lost.hung or (last_try and len(tasks) == 1):
+                return [*others, page_job.fail_page(self._store, tasks[lost.at], str(lost))]
+            # Something else may have killed the process, so the page gets one more try, by itself.
+            return others + self._index([tasks[lost.at]], last_try=True)
+
+    def _call(self, **job: Any) -> Any:
+        try:
+            worker = self._idle.get_nowait()
+        except Empty:
+            worker = self._start()
+        result = worker.call(**job)
+        self._idle.put(worker)
+        return result
+
+    def _start(self) -> Worker:
+        with self._starting:
+            if self._closed:
+                raise SamehandError("The ingest was stopped.")
+            self._workers.append(worker := Worker())
+        # All import at once, but one warms up ahead of the rest: on a first run, it compiles for them all.
+        with self._first_start:
+            if not self._warm.is_set():
+                worker.call(archive=self._location)
+                self._warm.set()
+                return worker
+        worker.call(archive=self._location)
+        return worker

@@ -1,0 +1,69 @@
+"""A worker process of the local runner. It takes one JSON job a line, and answers in JSON lines."""
+
+import json
+import logging
+import os
+import sys
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, TextIO
+
+from samehand.errors import SamehandError
+
+
+def send(answers: TextIO, **message: Any) -> None:
+    answers.write(json.dumps(message) + "\n")
+    answers.flush()
+
+
+class Forward(logging.Handler):
+    def __init__(self, answers: TextIO) -> None:
+        super().__init__()
+        self.answers = answers
+
+    def emit(self, record: logging.LogRecord) -> None:
+        send(self.answers, log=self.format(record), level=record.levelno)
+
+
+def listen(jobs: SimpleQueue[dict[str, Any]]) -> None:
+    """Input ends when the runner does, however it ends. A write in progress is then simply not committed."""
+    for line in sys.stdin:
+        if line.endswith("\n"):
+            jobs.put(json.loads(line))
+    os._exit(0)
+
+
+def serve(answers: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
+    from samehand.ingest import page_job
+    from samehand.search.models import load_model
+    from samehand.search.store import open_store
+
+    store = open_store(jobs.get()["archive"])
+    page_job.warm_up(load_model(store))
+    send(answers, result=None)
+    while True:
+        match jobs.get():
+            case {"index": tasks}:
+                send(answers, result=page_job.index_pages(store, tasks, lambda at: send(answers, starting=at)))
+            case {"redo": ids, "model": model_id}:
+                send(answers, result=page_job.redo_pages(store, model_id, ids))
+
+
+def main() -> None:
+    # Whatever a decoder prints goes to standard error, and not among the answers.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    logger = logging.getLogger("samehand")
+    logger.addHandler(Forward(answers))
+    logger.setLevel(logging.INFO)
+    jobs: SimpleQueue[dict[str, Any]] = SimpleQueue()
+    Thread(target=listen, args=[jobs], daemon=True).start()
+    try:
+        serve(answers, jobs)
+    except SamehandError as error:
+        send(answers, error=str(error))
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

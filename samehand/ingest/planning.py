@@ -1,0 +1,147 @@
+"""Comparing what was listed with what the archive holds, to find the pages that have to be read."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from samehand.cores import in_batches
+from samehand.handwriting.ink import INK_VERSION
+from samehand.ingest.catalogue import Catalogue, Entry, entry_from
+from samehand.ingest.page_job import Task, fail_page
+from samehand.ingest.sources import PageSource, Unreadable, locate
+from samehand.records import IngestRecord, ingest_record
+from samehand.search.filters import Filter, equal, inside
+from samehand.search.pages import CATALOGUE_FIELDS, LISTED_FIELDS, WHOLE_FILE, Page, page_id
+from samehand.search.store import Store, is_url
+
+log = logging.getLogger(__name__)
+
+# Pages looked up in one request.
+BATCH = 1000
+# Of each kind of catalogue problem. The rest are only counted.
+MOST_SHOWN = 20
+BLANK = vars(Page(id="", source="", page=-1))
+
+
+def known_stamps(store: Store, inputs: Sequence[str]) -> dict[str, str]:
+    """By source. They let listing pass over an unchanged file without opening it."""
+    sources = [locate(given) for given in inputs if given and not is_url(given)]
+    filters: list[Filter] = [(equal("source", *batch),) for batch in in_batches(sources, BATCH)]
+    filters += [(inside(source),) for source in sources if os.path.isdir(source) or source.lower().endswith(".zip")]
+    return {page.source: page.stamp for where in filters for page in store.scan(where)}
+
+
+def match_catalogue(catalogue: Catalogue, pages: Sequence[PageSource]) -> dict[str, Entry]:
+    """By page id. Rows that found no page, or several, are reported."""
+    matching = catalogue.match(pages)
+    for problems in (matching.unmatched, matching.ambiguous, matching.doubts):
+        for problem in problems[:MOST_SHOWN]:
+            log.warning("%s", problem)
+        if len(problems) > MOST_SHOWN:
+            log.warning("... and %d more like these.", len(problems) - MOST_SHOWN)
+    return {
+        page_id(page.source, page.page): entry for page, entry in zip(pages, matching.entries, strict=True) if entry
+    }
+
+
+def task_of(draft: Page) -> Task:
+    return {name: value for name, value in vars(draft).items() if value != BLANK[name]}
+
+
+@dataclass
+class Plan:
+    store: Store
+    catalogue: str = ""  # the path of the file that `entries` came from
+    entries: dict[str, Entry] = field(default_factory=dict)
+    tasks: list[Task] = field(default_factory=list)
+
+    def settle(self, listed: Iterable[PageSource | Unreadable], *, read: bool = True) -> Iterator[IngestRecord]:
+        """Yield the pages that need no reading, with their catalogue entries updated; add the others to `tasks`."""
+        for batch in in_batches(listed, BATCH):
+            ids = [page_id(each.source, each.page or WHOLE_FILE) for each in batch]
+            stored = self.store.pages(ids)
+            records, changes, changed_sources = [], {}, {}
+            for id_, source in zip(ids, batch, strict=True):
+                earlier = stored.get(id_)
+                if isinstance(source, Unreadable):
+                    records.append(self._unreadable(source, earlier))
+                elif earlier and (not read or is_current(earlier, source)):
+                    records.append(ingest_record(earlier, unchanged=True))
+                    if change := self._change(earlier, source):
+                        changes[id_] = change
+                        records[-1]["reason"] = earlier.reason or "its catalogue entry was updated"
+                elif read:
+                    self.tasks.append(task_of(self._draft(id_, source, earlier)))
+                    changed_sources[source.source] = source.pages
+            if changes:
+                self.store.update(changes)
+            self._drop_leftovers(changed_sources)
+            yield from records
+
+    def _change(self, earlier: Page, source: PageSource) -> dict[str, Any]:
+        if not (self.catalogue or source.metadata or "metadata" in earlier.origin or source.label != earlier.label):
+            return {}
+        draft = self._draft(earlier.id, source, earlier)
+        return {
+            name: getattr(draft, name)
+            for name in LISTED_FIELDS
+            if name != "origin" and getattr(draft, name) != getattr(earlier, name)
+        }
+
+    def _draft(self, id_: str, source: PageSource, earlier: Page | None) -> Page:
+        page = earlier or Page(id=id_, source=source.source, page=source.page)
+        entry = self.entries.get(id_)
+        if entry is None and page.catalogue not in ("", self.catalogue):
+            # Another catalogue described it, and this one is silent. A row deleted from the same file does count.
+            described = {name: getattr(page, name) for name in CATALOGUE_FIELDS}
+        else:
+            described = catalogue_fields(entry, source.metadata) | {"catalogue": self.catalogue if entry else ""}
+        return replace(
+            page,
+            **described,
+            volume=described["shelfmark"] or source.volume,
+            label=source.label,
+            link=source.link,
+            origin=source.to_json() if source.stamp else {},
+            stamp=source.stamp,
+        )
+
+    def _unreadable(self, source: Unreadable, earlier: Page | None) -> IngestRecord:
+        number = source.page or WHOLE_FILE
+        draft = earlier or Page(id=page_id(source.source, number), source=source.source, page=number)
+        if not (is_url(source.source) or os.path.lexists(source.source) or os.path.lexists(archive_of(source.source))):
+            # A mistyped path is not a page of the collection, and would be counted as failed for ever.
+            return ingest_record(replace(draft, status="failed", reason=source.reason))
+        return fail_page(self.store, task_of(draft), source.reason)
+
+    def _drop_leftovers(self, pages_in: dict[str, int]) -> None:
+        """The failure of a file that can now be listed, and the last pages of one that has grown shorter."""
+        probes = [page_id(source, number) for source, pages in pages_in.items() for number in (WHOLE_FILE, pages + 1)]
+        for source in {page.source for page in self.store.pages(probes).values()} if probes else ():
+            pages = self.store.scan((equal("source", source),))
+            self.store.remove([page.id for page in pages if not 1 <= page.page <= pages_in[source]])
+
+
+def is_current(page: Page, source: PageSource) -> bool:
+    return page.stamp == source.stamp and page.ink_version == INK_VERSION and page.status != "failed"
+
+
+def archive_of(source: str) -> str:
+    """The ZIP file that holds a source, or the source itself."""
+    return source[: at + 4] if (at := source.lower().find(".zip" + os.sep)) >= 0 else source
+
+
+def catalogue_fields(entry: Entry | None, metadata: dict[str, str]) -> dict[str, Any]:
+    """The catalogue's row, over what the manifest or METS file says."""
+    own = entry_from(metadata)
+    entry = entry.over(own) if entry else own
+    return {
+        "fields": entry.fields,
+        "writer": entry.writer,
+        "collection": entry.collection,
+        "shelfmark": entry.shelfmark,
+        "date_from": entry.date_from and entry.date_from.isoformat(),
+        "date_to": entry.date_to and entry.date_to.isoformat(),
+    }

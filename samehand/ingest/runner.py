@@ -1,0 +1,26 @@
+"""Who runs the page jobs: processes on this machine, or workers behind a broker."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+from samehand.records import IngestRecord
+
+# Called with a stage ("Listing", "Reading pages", ...), how much of it is done, and its total if that is known.
+Progress = Callable[[str, int, int | None], object]
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    pass
+
+
+class Runner(Protocol):
+    def index(self, tasks: Sequence[dict[str, Any]]) -> Iterator[IngestRecord]:
+        """Run `page_job.index_pages`. One record for each task, in any order, once its page is stored."""
+
+    def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
+        """Run `page_job.redo_pages`. Yields the number of pages in each batch as it ends."""
+
+    def match(self, ids: Sequence[str]) -> Iterator[int]:
+        """Verify these pages' nearest neighbours, store the matches and update the groups. Yields as `redo` does."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,138 @@
+"""A search from end to end: read the query, rank, verify, and make the record."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from samehand.errors import UsageError
+from samehand.handwriting.model import Model
+from samehand.records import Hit, Region, SearchRecord, page_record
+from samehand.search.filters import INDEXED, Filter, equal
+from samehand.search.models import under_current_model
+from samehand.search.queries import Query, QueryInput, answer_each, own_pages
+from samehand.search.ranking import DEEPEST, Ranked, check_ranking, rank
+from samehand.search.store import Counted, Store
+
+# `judge_hits`, here or on the verification worker.
+Judge = Callable[..., list[dict[str, Any]]]
+
+# Hits that still get a verdict when the whole ranking is asked for.
+VERIFIED_OF_ALL = 20
+FACETS: dict[str, Counted] = {"writer": "named_writer", "collection": "collection", "decade": "decade"}
+MOST_FACET_VALUES = 100
+UNVERIFIED = {"verdict": None, "log10_lr": None, "reason": None, "duplicate": False}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    store: Store
+    judge: Judge | None
+    where: Filter
+    top: int
+    offset: int
+    all: bool
+    method: str
+    level: str
+    other_volumes: bool
+    one_per: str | None
+    counts: bool
+
+    def __post_init__(self) -> None:
+        check_ranking(top=self.top, offset=self.offset, method=self.method, level=self.level, one_per=self.one_per)
+
+    def each(self, inputs: Sequence[QueryInput], region: Region | None) -> Iterator[SearchRecord]:
+        records = answer_each(self.store, inputs, lambda query: self._answer([with_writing(query)]), region)
+        return cast(Iterator[SearchRecord], records)
+
+    def pooled(self, inputs: Sequence[QueryInput], region: Region | None) -> Iterator[SearchRecord]:
+        """An error for each page that cannot be used, then one record for all the others together."""
+        queries: dict[object, Query] = {}
+        for read in answer_each(self.store, inputs, with_writing, region):
+            if isinstance(read, Query):
+                queries.setdefault((read.fingerprint or len(queries), read.region), read)  # twice is no more evidence
+            else:
+                yield cast(SearchRecord, read)
+        if queries:
+            record = self._answer(list(queries.values()))
+            record["queries"] = [{"query": query.name, "page": query.page} for query in queries.values()]
+            yield record
+
+    def _answer(self, queries: Sequence[Query]) -> SearchRecord:
+        where = (*self.where, *self._left_out(queries))
+        record = under_current_model(self.store, lambda model: self._record(model, queries, where))
+        if self.counts:
+            record["counts"] = {
+                name: self.store.counts(field, (INDEXED, *where), limit=MOST_FACET_VALUES)
+                for name, field in FACETS.items()
+            }
+        return record
+
+    def _left_out(self, queries: Sequence[Query]) -> Filter:
+        """The queries' own pages and, if asked, their volumes."""
+        own = [own_pages(queries)]
+        if self.other_volumes:
+            stored = set(self.store.counts("volume", (own[0],)))
+            sources = {query.source for query in queries if query.source}
+            own.append(equal("volume", *(stored or sources | {os.path.dirname(source) for source in sources})))
+        return tuple(~clause for clause in own)
+
+    def _record(self, model: Model, queries: Sequence[Query], where: Filter) -> SearchRecord:
+        descriptions = [query.describe(self.store, model) for query in queries]
+        ranked = rank(
+            self.store,
+            model,
+            descriptions,
+            where=where,
+            top=self.top,
+            offset=self.offset,
+            method=self.method,
+            level=self.level,
+            one_per=self.one_per,
+        )
+        total = self.store.count((INDEXED, *where))
+        verdicts = []
+        if self.judge and ranked:
+            from samehand.verify_worker.samples import Sample
+
+            samples = [Sample(query.outlines, each) for query, each in zip(queries, descriptions, strict=True)]
+            ids = [hit.page.id for hit in ranked[: VERIFIED_OF_ALL if self.all else None]]
+            verdicts = self.judge(self.store, model, samples, ids, searched=total, method=self.method, level=self.level)
+        hits = [
+            hit_record(hit, self.offset + at + 1, verdicts[at] if at < len(verdicts) else {})
+            for at, hit in enumerate(ranked)
+        ]
+        shown = [hit for hit in hits if self.all or hit["verdict"] != "different"]
+        end = self.offset + self.top
+        record = SearchRecord(
+            query=queries[0].name,
+            page=queries[0].page,
+            hits=shown,
+            model=model.id,
+            method=self.method,
+            total=total,
+            rejected=len(hits) - len(shown),
+            next_offset=end if len(hits) == self.top and end < min(total, DEEPEST) else None,
+        )
+        if len(queries) == 1 and len(descriptions[0].regions) > 1:
+            record["hands"] = descriptions[0].regions[1:].tolist()
+        return record
+
+
+def with_writing(query: Query) -> Query:
+    query.require_writing()
+    return query
+
+
+def hit_record(hit: Ranked, position: int, verdict: dict[str, Any]) -> Hit:
+    placed = {"rank": position, "score": hit.score, "region": hit.region}
+    return cast(Hit, {**page_record(hit.page), **placed, **UNVERIFIED, **verdict})
+
+
+def check_region(region: Sequence[int] | None) -> Region | None:
+    if region is None:
+        return None
+    if len(region) != 4 or min(region[2:]) <= 0:
+        raise UsageError(f"{region}: a region is x, y, width and height in pixels, and is not empty.")
+    x, y, width, height = map(round, region)
+    return x, y, width, height
