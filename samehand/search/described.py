@@ -49,6 +49,11 @@ class Recent:
             while self._bytes > MOST_BYTES:
                 self._bytes -= self._pages.popitem(last=False)[1].size
 
+    def clear(self) -> None:
+        with self._lock:
+            self._pages.clear()
+            self._bytes = 0
+
 
 recent = Recent()
 

@@ -1,0 +1,1 @@
+"""Speed, memory and disk figures. Run `python -m benchmarks --help`."""

@@ -1,0 +1,133 @@
+"""Synthetic pages for large archives, made from real ones. No figure from them is a figure on real handwriting.
+
+A made-up writer is a blend of a few real pages, and each of its pages adds a little of a few more. So the filler
+varies along the directions that real hands do, and holds many near misses. It has the outlines of the real page
+that it is most like, so it can be verified.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.figures import labelled_pages
+from samehand import Archive
+from samehand.cores import in_batches
+from samehand.handwriting.description import Description
+from samehand.handwriting.ink import INK_VERSION
+from samehand.handwriting.tokens import LEVELS
+from samehand.search.filters import INDEXED
+from samehand.search.pages import Page, page_id
+from samehand.search.store import Store, StoredPage
+
+# Real pages in a writer's blend and in each page's own part, and that part's share of the variance.
+WRITER_PARTS, PAGE_PARTS, PAGE_SHARE = 3, 3, 0.4
+MEAN_PAGES_A_WRITER = 8
+PAGES_A_VOLUME = 250
+COLLECTIONS = 20
+# Of a page's tokens, those swapped for any in the vocabulary.
+STRAY_TOKENS = 0.05
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """Real pages in an archive, and the real pages of other writers that its filler is made from."""
+
+    writers: dict[str, str]  # by source, which is also the path to query with
+    bases: list[StoredPage]
+
+
+def hide_real_pages(location: str | Path, name: str = "english", *, most: int | None = None) -> Hidden:
+    """Ingest a set and adapt to it, then take half its writers out again, to serve as bases."""
+    writers = dict(islice(sorted(labelled_pages(name).items(), key=lambda item: item[1]), most))
+    kept = set(sorted(set(writers.values()))[::2])
+    hidden = {str(path.resolve()): writer for path, writer in writers.items() if writer in kept}
+    with Archive(location) as archive:
+        archive.ingest(list(writers))
+        store = archive.store
+        pages = [page for page in store.scan((INDEXED,)) if page.source not in hidden]
+        ids = [page.id for page in pages]
+        outlines, descriptions = store.outlines(ids), store.descriptions(store.model_id(), ids)
+        store.remove(ids)
+    return Hidden(hidden, [StoredPage(page, outlines[page.id], descriptions[page.id]) for page in pages])
+
+
+def filler_pages(bases: Sequence[StoredPage], start: int, stop: int, *, light: bool = False) -> Iterator[StoredPage]:
+    """Pages numbered from `start`. With `light` they keep only a few outlines, which is enough for ranking."""
+    random = np.random.default_rng(start)
+    descriptions = [base.description for base in bases]
+    pooled = np.stack([description.pooled[0] for description in descriptions]).astype(np.float32)
+    short = np.stack([description.short[0] for description in descriptions]).astype(np.float32)
+    mean, length = pooled.mean(axis=0), np.linalg.norm(short, axis=1).mean()
+    pooled -= mean
+    outlines = [base.outlines.select(np.arange(len(base.outlines)) < 12) if light else base.outlines for base in bases]
+    sizes = {level: 1 + max(int(each.tokens[level].max(initial=0)) for each in descriptions) for level in LEVELS}
+    number = start
+    while number < stop:
+        parents, blend = random.integers(len(bases), size=WRITER_PARTS), np.sqrt(random.dirichlet([1] * WRITER_PARTS))
+        main, year = parents[blend.argmax()], int(random.integers(1500, 1950))
+        for _ in range(min(random.geometric(1 / MEAN_PAGES_A_WRITER), stop - number)):
+            own = random.normal(size=PAGE_PARTS)
+            parts = np.concatenate([parents, random.integers(len(bases), size=PAGE_PARTS)])
+            weights = np.concatenate([blend * (1 - PAGE_SHARE) ** 0.5, own / np.linalg.norm(own) * PAGE_SHARE**0.5])
+            weights = weights.astype(np.float32)
+            blended = weights @ short[parts]
+            description = replace(
+                descriptions[main],
+                tokens={
+                    level: _tokens(random, [descriptions[part] for part in parts], weights**2, level, sizes[level])
+                    for level in LEVELS
+                },
+                regions=descriptions[main].regions[:1],
+                pooled=_bytes(mean + weights @ pooled[parts]),
+                short=_bytes(blended * length / np.linalg.norm(blended)),
+            )
+            yield StoredPage(_page(number, bases[main].page, year), outlines[main], description)
+            number += 1
+
+
+def fill(store: Store, bases: Sequence[StoredPage], start: int, stop: int, *, light: bool = False) -> None:
+    model_id = store.model_id()
+    for batch in in_batches(filler_pages(bases, start, stop, light=light), 500):
+        store.put(model_id, batch)
+
+
+def _bytes(row: np.ndarray) -> np.ndarray:
+    return row.round().clip(-127, 127).astype(np.int8)[None]
+
+
+def _tokens(
+    random: np.random.Generator, parts: list[Description], shares: np.ndarray, level: str, size: int
+) -> np.ndarray:
+    streams = [part.tokens[level] for part in parts]
+    drawn = [stream[random.random(len(stream)) < share] for stream, share in zip(streams, shares, strict=True)]
+    tokens = np.concatenate(drawn)
+    stray = random.random(len(tokens)) < STRAY_TOKENS
+    tokens[stray] = random.integers(size, size=stray.sum())
+    return tokens
+
+
+def _page(number: int, base: Page, year: int) -> Page:
+    volume = f"/synthetic/volume-{number // PAGES_A_VOLUME:05}"
+    source = f"{volume}/{number:07}.jpg"
+    id_ = page_id(source, 1)
+    return Page(
+        id=id_,
+        source=source,
+        page=1,
+        volume=volume,
+        ingested=base.ingested,
+        sha256=id_,
+        fingerprint=id_,
+        ink_version=INK_VERSION,
+        ink_key=id_,
+        width=base.width,
+        height=base.height,
+        amount=base.amount,
+        fields={"synthetic": "yes", "serial": str(number)},
+        collection=f"Synthetic {number // PAGES_A_VOLUME % COLLECTIONS}",
+        date_from=f"{year}-01-01",
+        date_to=f"{year}-12-31",
+    )
