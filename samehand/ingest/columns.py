@@ -48,6 +48,7 @@ def find_roles(keys: Iterable[str]) -> dict[str, list[str]]:
     """For each role, the columns that may play it, best first."""
     ranked = [(*_RANKS[bare_name(key)], key) for key in keys if bare_name(key) in _RANKS]
     roles: dict[str, list[str]] = {role: [] for role in ROLES}
-    for role, _, key in sorted(ranked, key=lambda each: each[1]):
+    # In flattened MODS, "#text" marks the value that has an encoding; the one without is for display.
+    for role, _, key in sorted(ranked, key=lambda each: (each[1], not each[2].endswith("#text"))):
         roles[role].append(key)
     return roles

@@ -26,7 +26,7 @@ from samehand.ingest.formats.listing import Listing
 from samehand.ingest.formats.page_source import PageSource
 from samehand.ingest.formats.pixels import Decoded, View, plain
 from samehand.ingest.formats.refusal import Refusal, Unreadable, cause_of, reading
-from samehand.ingest.formats.scan import Scan, shrink
+from samehand.ingest.formats.scan import Scan, fingerprint, fit, shrink
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -79,14 +79,18 @@ def read_page(page: PageSource) -> Scan:
     return Scan(decoded.pixels, *size, sha256, page.part, layout.mask(decoded.pixels.shape, size), layout.text)
 
 
-def picture(page: PageSource, longest: int) -> Image.Image:
-    """The upright page in colour, no more than `longest` pixels a side. Raises `InputError`."""
+def picture(page: PageSource, longest: int, *, sha256: str | None = None) -> Image.Image:
+    """The upright page in colour, no more than `longest` pixels a side. Raises `InputError`.
+
+    Given the scan's `sha256` or fingerprint, it refuses a file that has been replaced since.
+    """
     from PIL import Image
 
     with reading(page.source):
-        image = Image.fromarray(_decode(page, View(colour=True, longest=longest))[0].pixels)
-    image.thumbnail((longest, longest), Image.Resampling.LANCZOS)
-    return image.convert("RGB")
+        decoded, found = _decode(page, View(colour=True, longest=longest))
+        if sha256 and not page.service and sha256 not in (found, fingerprint(found, page.part)):
+            raise Refusal("the file has changed since it was ingested. Ingest it again.")
+    return Image.fromarray(fit(decoded.pixels, longest)).convert("RGB")
 
 
 def open_query(query: Location | bytes | NDArray[Any], *, named: bool = True) -> Iterator[tuple[int, Scan]]:

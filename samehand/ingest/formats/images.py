@@ -1,5 +1,6 @@
 """Decode one raster image, whatever its format, depth and size."""
 
+import io
 import warnings
 from contextlib import suppress
 from typing import IO, Any
@@ -12,7 +13,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from samehand.ingest.formats import limits
 from samehand.ingest.formats.kinds import HEAD_BYTES, kind_of
 from samehand.ingest.formats.pixels import Decoded, View, check_memory, plain, upright
-from samehand.ingest.formats.refusal import Refusal
+from samehand.ingest.formats.refusal import TRUNCATED, Refusal
 from samehand.ingest.formats.scan import shrink
 
 # Pillow's own ceiling is below a large master; `View.reduction` applies ours before anything is decoded.
@@ -100,6 +101,8 @@ def _deep_png(image: Any) -> bool:
 
 def _jpeg(image: Any, stream: IO[bytes], view: View, factor: int) -> NDArray[np.uint8]:
     width, height = image.size
+    if _ends_in_zeros(stream):
+        raise Refusal(TRUNCATED)
     if image.info.get("progressive"):  # these hold every coefficient until the end, whatever size is asked for
         samples = [across * down for _, across, down, _ in image.layer]
         check_memory(2 * width * height * sum(samples) / max(samples), "progressive JPEG")
@@ -110,8 +113,18 @@ def _jpeg(image: Any, stream: IO[bytes], view: View, factor: int) -> NDArray[np.
         from samehand.ingest.formats.streaming import jpeg_ends_early
 
         if jpeg_ends_early(stream):
-            raise Refusal("the file is truncated: the end of the picture is missing. Copy or download it again.")
+            raise Refusal(TRUNCATED)
     return shrink(pixels, factor // round(width / image.width))
+
+
+def _ends_in_zeros(stream: IO[bytes]) -> bool:
+    """A copy that stopped after its space was set aside has no end marker, and libjpeg decodes the zeros as stripes."""
+    after_header = stream.tell()
+    stream.seek(-2, io.SEEK_END)
+    if stream.read(2) != b"\0\0":
+        return False
+    stream.seek(after_header)
+    return b"\xff\xd9" not in stream.read()
 
 
 def _jpeg_2000(image: Any, stream: IO[bytes], view: View, factor: int) -> NDArray[np.uint8]:

@@ -97,7 +97,7 @@ def _page(root: Any, page: Any) -> Layout:
     for block in blocks:
         block_lines = block.findall("{*}TextLine")
         read = [_page_text(line) or " ".join(map(_page_text, line.iterfind("{*}Word"))) for line in block_lines]
-        lines += read if any(read) else _page_text(block).splitlines()
+        lines += read if any(read) else _page_text(block).splitlines() or read
         if not NOT_WRITING.search(block.get("custom", "")):
             regions += [_page_outline(part) for part in (block, *block_lines)]
     width, height = _numbers(page.get("imageWidth", "") + " " + page.get("imageHeight", ""), count=2)

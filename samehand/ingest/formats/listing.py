@@ -139,12 +139,13 @@ class Listing:
             yield from linked.pages
             for member in linked.members:
                 yield from self._guarded(member.location, self._member(member, chain))
-            if linked.next is None or not self._first_visit(linked.next.location):
+            rest = linked.next
+            if rest is None or not self._first_visit(rest.location):
                 return
             try:
-                linked = _read_continuation(linked.next)
+                linked = _read_continuation(rest)
             except Exception as error:
-                yield Unreadable(linked.next.location, cause_of(error))
+                yield Unreadable(rest.location, cause_of(error))
                 return
 
     def _member(self, member: Reference, chain: tuple[str, ...]) -> Listed:

@@ -46,7 +46,7 @@ def read_mets(root: Any, origin: Origin) -> Linked:
     by_id = {element.get("ID"): _file(element, origin) for element in root.iterfind(".//{*}fileGrp//{*}file")}
     divisions = _page_divisions(root, by_id)
     if not divisions:  # no map of the pages: the files are in their order
-        groups = defaultdict(list)
+        groups: dict[str, list[tuple[Any, list[File]]]] = defaultdict(list)
         for file in by_id.values():
             if file.is_image:
                 groups[file.group].append(({}, [file]))

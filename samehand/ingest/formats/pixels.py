@@ -62,8 +62,10 @@ def eight_bits(samples: NDArray[Any]) -> NDArray[np.uint8]:
     top = samples.max()
     if samples.dtype.kind in "fb" and top <= 1:
         return (np.clip(samples, 0, 1) * 255 + 0.5).astype(np.uint8)
-    whole = samples if samples.dtype.kind == "u" else np.maximum(samples, 0).astype(np.uint64)
-    return (whole >> max(0, int(top).bit_length() - 8)).astype(np.uint8)
+    whole = samples if samples.dtype.kind == "u" else np.maximum(samples, 0).astype(np.uint32)
+    # Lossy coding overshoots at sharp edges, and those few samples are not one more bit in use.
+    top = max(top // 2, np.quantile(whole[::7, ::7], 0.99))
+    return np.minimum(whole >> max(0, int(top).bit_length() - 8), 255).astype(np.uint8)
 
 
 def plain(samples: NDArray[Any], view: View) -> NDArray[np.uint8]:
@@ -86,7 +88,7 @@ def on_paper(pixels: NDArray[np.uint8], alpha: NDArray[np.uint8]) -> NDArray[np.
     cover = alpha if pixels.ndim == 2 else cv2.merge([alpha] * 3)
     if white_ink:
         return np.asarray(cv2.multiply(pixels, cover, scale=1 / 255))
-    return ~np.asarray(cv2.multiply(~pixels, cover, scale=1 / 255))
+    return ~np.asarray(cv2.multiply(~pixels, cover, scale=1 / 255), np.uint8)
 
 
 def upright(page: Decoded, orientation: object) -> Decoded:

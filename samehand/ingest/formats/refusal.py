@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from samehand.errors import InputError
 
+TRUNCATED = "the file is truncated. Copy or download it again."
+
 
 class Refusal(InputError):
     """The cause alone. Readers work on streams and do not know what the user called them."""
@@ -34,7 +36,7 @@ def cause_of(error: Exception, source: str = "") -> str:
         case OSError(strerror=str(text)):
             return f"it cannot be read ({text})."
         case _ if "truncated" in str(error).lower():
-            return "the file is truncated. Copy or download it again."
+            return TRUNCATED
     return f"the file is damaged or truncated ({' '.join(str(error).split()) or type(error).__name__})."
 
 

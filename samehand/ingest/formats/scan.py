@@ -32,17 +32,25 @@ class Scan:
     @property
     def fingerprint(self) -> str:
         """Equal for two scans exactly when they are the same page of the same bytes."""
-        return self.sha256 if self.part == 1 else hashlib.sha256(f"{self.sha256}#{self.part}".encode()).hexdigest()
+        return fingerprint(self.sha256, self.part)
 
     def thumbnail(self) -> bytes:
         """A small grey JPEG of the page."""
-        small = self.grey
-        factor = max(1.0, math.sqrt(small.size / THUMBNAIL_PIXELS), max(small.shape) / THUMBNAIL_LONGEST)
-        size = max(1, round(small.shape[1] / factor)), max(1, round(small.shape[0] / factor))
-        small = shrink(small, 1 << int(math.log2(factor)))
-        small = np.asarray(cv2.resize(small, size, interpolation=cv2.INTER_LINEAR))
+        longest = max(self.grey.shape) * math.sqrt(THUMBNAIL_PIXELS / self.grey.size)
+        small = fit(self.grey, min(round(longest), THUMBNAIL_LONGEST))
         options = [cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
         return cv2.imencode(".jpg", small, options)[1].tobytes()
+
+
+def fingerprint(sha256: str, part: int) -> str:
+    return sha256 if part == 1 else hashlib.sha256(f"{sha256}#{part}".encode()).hexdigest()
+
+
+def fit(pixels: NDArray[np.uint8], longest: int) -> NDArray[np.uint8]:
+    """Shrink to no more than `longest` pixels a side."""
+    factor = max(1.0, max(pixels.shape[:2]) / longest)
+    size = max(1, round(pixels.shape[1] / factor)), max(1, round(pixels.shape[0] / factor))
+    return np.asarray(cv2.resize(shrink(pixels, 1 << int(math.log2(factor))), size, interpolation=cv2.INTER_LINEAR))
 
 
 def shrink(pixels: NDArray[np.uint8], factor: int) -> NDArray[np.uint8]:

@@ -16,17 +16,22 @@ logging.getLogger("pyvips").setLevel(logging.ERROR)
 LUMA = [[0.299, 0.587, 0.114]]  # as JPEG, Pillow and OpenCV weigh the colours
 
 
-def decode_streamed(stream: IO[bytes], view: View, factor: int, *, frame: int = 0) -> tuple[NDArray[np.uint8], int]:
+def decode_streamed(
+    stream: IO[bytes], view: View, factor: int, *, frame: int = 0, strict: bool = True
+) -> tuple[NDArray[np.uint8], int]:
     """The pixels as stored, shrunk by `factor`, and the orientation tag."""
     source = _source(stream)
     image = pyvips.Image.new_from_source(
-        source, "", access="sequential", fail_on="error", **({"page": frame} if frame else {})
+        source, "", access="sequential", fail_on="error" if strict else "none", **({"page": frame} if frame else {})
     )
     if image.get("vips-loader").startswith("webp"):  # it holds the whole frame, but can decode it smaller
         source = _source(stream)
         image, factor = pyvips.Image.new_from_source(source, "", fail_on="error", scale=1 / factor), 1
     orientation = image.get("orientation") if image.get_typeof("orientation") else 1
-    if image.interpretation in ("cmyk", "lab", "labs", "labq"):
+    if image.interpretation == "cmyk":  # without a colour profile, as Pillow does it
+        white = 65535 if image.format == "ushort" else 255
+        image = (image[:3].invert() * image[3].invert() / white).cast(image.format)
+    elif image.interpretation in ("lab", "labs", "labq"):
         image = image.colourspace("srgb")
     if factor > 1:
         if image.bands == 3 and not view.colour:

@@ -9,12 +9,11 @@ from PIL import TiffImagePlugin as tags
 from samehand.ingest.formats import limits
 from samehand.ingest.formats.images import STREAMED_PIXELS, open_image, pixels_of
 from samehand.ingest.formats.pixels import Decoded, View, check_memory, upright
-from samehand.ingest.formats.refusal import Refusal
+from samehand.ingest.formats.refusal import TRUNCATED, Refusal
 from samehand.ingest.formats.scan import shrink
 
 SUBFILE_TYPE, ORIENTATION = 254, 274
 REDUCED, TRANSPARENCY_MASK = 1, 4  # bits of SUBFILE_TYPE
-TRUNCATED = "the file is truncated. Copy or download it again."
 
 
 @dataclass(frozen=True)
@@ -47,18 +46,26 @@ class Tiff:
         for level in levels[1:]:
             if level.whole and factor > 1 and abs(level.width - frame.width / 2) <= 1:
                 frame, factor = level, factor // 2
-        if frame.deep or frame.width * frame.height > STREAMED_PIXELS:
-            from samehand.ingest.formats.streaming import decode_streamed
+        if not frame.deep and frame.width * frame.height <= STREAMED_PIXELS and self._seek(frame):
+            pixels = shrink(pixels_of(self._image, view), factor)  # Pillow applies a TIFF's orientation itself
+            turned = full.orientation in (5, 6, 7, 8)
+            return Decoded(pixels, *((full.height, full.width) if turned else (full.width, full.height)))
+        from samehand.ingest.formats.streaming import decode_streamed
 
-            check_memory(frame.block_bytes, "TIFF, which is stored as a single strip,")
-            pixels, _ = decode_streamed(self._stream, view, factor, frame=frame.index)
-            return upright(Decoded(pixels, full.width, full.height), full.orientation)
-        if self._image is None or self._image.tell() == frame.index:  # a frame loads only once
-            self._image = open_image(self._stream)
-        self._image.seek(frame.index)
-        pixels = shrink(pixels_of(self._image, view), factor)  # Pillow applies a TIFF's orientation itself
-        turned = full.orientation in (5, 6, 7, 8)
-        return Decoded(pixels, *((full.height, full.width) if turned else (full.width, full.height)))
+        check_memory(frame.block_bytes, "TIFF, which is stored as a single strip,")
+        strict = frame.orientation in range(1, 9)  # libtiff counts an invalid one among its errors
+        pixels, _ = decode_streamed(self._stream, view, factor, frame=frame.index, strict=strict)
+        return upright(Decoded(pixels, full.width, full.height), full.orientation)
+
+    def _seek(self, frame: Frame) -> bool:
+        """False if Pillow does not know this layout of samples; libvips knows more."""
+        try:
+            if self._image is None or self._image.tell() == frame.index:  # a frame loads only once
+                self._image = open_image(self._stream)
+            self._image.seek(frame.index)
+        except (Refusal, SyntaxError, KeyError):
+            self._image = None
+        return self._image is not None
 
 
 def _pages(stream: IO[bytes]) -> list[list[Frame]]:
@@ -66,7 +73,9 @@ def _pages(stream: IO[bytes]) -> list[list[Frame]]:
     size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
     header = stream.read(16)
-    directory = tags.ImageFileDirectory_v2(header if header[2] == 43 else header[:8])
+    # Pillow knows BigTIFF by its little-endian signature only, but reads directories in either byte order.
+    big = b"+" in header[2:4]
+    directory = tags.ImageFileDirectory_v2(b"II+\0" + header[4:] if big else header[:8], prefix=header[:2])
     pages: list[list[Frame]] = []
     previews: list[Frame] = []
     seen: set[int] = set()
