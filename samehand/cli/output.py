@@ -4,10 +4,10 @@ import json
 import logging
 import re
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 from typing import Any
 from unicodedata import combining, east_asian_width
 
@@ -88,10 +88,10 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
 class ProgressLines:
     def __init__(self) -> None:
         self.stage = ""
-        self.started = self.shown = time.monotonic()
+        self.started = self.shown = monotonic()
 
     def __call__(self, stage: str, done: int, total: int | None) -> None:
-        now = time.monotonic()
+        now = monotonic()
         if stage != self.stage:
             self.stage, self.started = stage, now
         if now - self.shown >= LOG_EVERY:

@@ -180,7 +180,7 @@ def parse_filter(where: Where = (), text: str | None = None) -> Filter:
             clauses.append(~present("date_from" if field == "date" else field))
         elif field == "date":
             clauses += dated(low, high if ranged else low)
-        elif ranged and field not in EXACT_FIELDS:
+        elif ranged and field not in EXACT_FIELDS and "..." not in value:
             clauses.append(between(field, low, high))
         else:
             alternatives.setdefault(field, []).append(term(field, value))

@@ -1,0 +1,112 @@
+"""The command line's contract: JSON Lines alone on standard output, and the exit statuses."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from samehand.cli.main import COMMANDS
+from samehand.cli.output import ProgressLines
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import contextlib, sys\nfrom samehand.cli.main import COMMANDS, main\n"
+        "for command in COMMANDS:\n    with contextlib.suppress(SystemExit): main([command, '--help'])\n"
+        "print([name for name in ('numpy', 'cv2', 'numba', 'rich', 'celery', 'fastapi') if name in sys.modules])"
+    )
+    out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert out.count("usage: samehand") == len(COMMANDS)
+    assert out.endswith("[]\n")
+
+
+def test_ingest_status_and_remove(samehand, scans, location, tmp_path):
+    good = shutil.copy(scans / "generated-001-01.jpg", tmp_path / "good.jpg")
+    (bad := tmp_path / "bad.jpg").touch()
+    flags = ["--archive", location, "--json"]
+    ran = samehand("ingest", good, *flags, bad)
+    assert ran.status == 3
+    assert {record["source"]: record["status"] for record in ran.records} == {str(good): "indexed", str(bad): "failed"}
+    assert (samehand("ingest", good, *flags).status, samehand("ingest", bad, *flags).status) == (0, 1)
+    (status,) = samehand("status", *flags).records
+    assert (status["pages"], status["failed"]) == (1, 1)
+    assert str(bad) in samehand("status", "--archive", location).out
+    assert [samehand("remove", *paths, *flags).status for paths in ([good], [good], [good, bad])] == [0, 1, 3]
+    assert samehand("search", good, *flags).records[0]["hits"] == []
+
+
+def test_search_gives_a_record_for_each_query_in_order(samehand, ingested, scans, monkeypatch):
+    monkeypatch.chdir(scans)
+    monkeypatch.setenv("SAMEHAND_ARCHIVE", str(ingested))
+    queries = ["./generated-002-01.jpg", "labels.csv", *(f"generated-00{writer}-01.jpg" for writer in range(3, 10))]
+    ran = samehand("search", *queries, "--json", "--top", 3, "--all")
+    assert (ran.status, [record["query"] for record in ran.records]) == (3, queries)
+    first, failed, *_ = ran.records
+    assert "labels.csv" in failed["error"]
+    assert (first["page"], len(first["hits"]), first["hits"][0]["writer"]) == (1, 3, "Generated writer 2")
+    assert {"source", "page", "score", "writer", "verdict", "log10_lr"} <= set(first["hits"][0])
+    assert samehand("search", "absent.jpg").status == 1
+
+
+def test_table_shows_catalogue_text_as_text(samehand, archive, scans):
+    archive.store.update({page.id: {"writer": "[red]A\x1b[2J"} for page in archive.store.scan()})
+    ran = samehand("search", scans / "generated-001-01.jpg", "--archive", archive.store.location, "--counts")
+    assert ("[red]A\\x1b[2J" in ran.out, "\x1b" in ran.out) == (True, False)
+    assert str(scans / "generated-001-02.jpg") in ran.out
+
+
+def test_mistyped_field_is_pointed_out(samehand, ingested, scans):
+    ran = samehand("search", scans / "generated-001-01.jpg", "--archive", ingested, "--where", "wirter=A", "--json")
+    assert ("'wirter'" in ran.err, ran.records[0]["hits"]) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["unknown"],
+        ["status"],
+        ["ingest", "--archive", "ARCHIVE"],
+        ["ingest", "x", "--writer-column", "a", "--archive", "ARCHIVE"],
+        ["remove", "--archive", "ARCHIVE"],
+        ["export", "hits", "--archive", "ARCHIVE"],
+        ["search", "x.jpg", "--top", "0", "--archive", "ARCHIVE"],
+        ["search", "x.jpg", "--region", "1,2,3", "--archive", "ARCHIVE"],
+        ["search", "x.jpg", "--where", "date", "--archive", "ARCHIVE"],
+    ],
+)
+def test_wrong_usage_exits_with_2(samehand, ingested, arguments):
+    ran = samehand(*(ingested if argument == "ARCHIVE" else argument for argument in arguments))
+    assert (ran.status, ran.out, bool(ran.err)) == (2, "", True)
+
+
+def test_missing_archive_is_not_created_by_looking_at_it(samehand, tmp_path):
+    ran = samehand("status", "--archive", tmp_path / "typo")
+    assert (ran.status, "typo" in ran.err, (tmp_path / "typo").exists()) == (1, True, False)
+
+
+def test_export_goes_to_standard_output(samehand, ingested, scans):
+    assert len(samehand("export", "--archive", ingested).out.splitlines()) == 37
+    hits = samehand("export", "hits", scans / "generated-001-01.jpg", "--top", 2, "--archive", ingested, "--json")
+    assert [record["writer"] for record in hits.records] == ["Generated writer 1"] * 2
+
+
+def test_demo_finds_the_writer_and_ends_with_the_serve_command(samehand, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("SAMEHAND_ARCHIVE", str(tmp_path / "real"))
+    ran = samehand("demo")
+    *command, folder = ran.out.splitlines()[-1].split()
+    assert (ran.status, command) == (0, ["samehand", "serve", "--archive"])
+    confirmed = [line for line in ran.out.splitlines() if line.split()[2:3] == ["same"]]
+    assert len(confirmed) == 3 and all("Generated writer 1 " in line for line in confirmed)
+    assert samehand("status", "--archive", folder, "--json").records[0]["pages"] == 48
+    assert not (tmp_path / "real").exists()
+
+
+def test_log_file_is_told_the_time_left(capsys, monkeypatch):
+    monkeypatch.setattr("samehand.cli.output.monotonic", iter([0, 0, 5, 30]).__next__)
+    progress = ProgressLines()
+    for done in (0, 10, 100):
+        progress("Reading pages", done, 400)
+    assert capsys.readouterr().err == "Reading pages: 100 of 400, 0:01:30 left\n"
