@@ -85,7 +85,9 @@ class LocalServices:
             for process in running.values():
                 process.terminate()
         except psutil.AccessDenied as error:
-            raise SamehandError(f"{self.folder}: another user started these servers. Stop them as that user.") from error
+            raise SamehandError(
+                f"{self.folder}: another user started these servers. Stop them as that user."
+            ) from error
         deadline = time.monotonic() + LONGEST_STOP_SECONDS
         for name, process in running.items():
             while _process(state[name]):

@@ -1,0 +1,53 @@
+"""Runs page jobs on the workers behind a broker."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from samehand.ingest.local_runner import LARGEST_BATCH, MOST_DOWNLOADS, REDO_BATCH
+from samehand.ingest.page_job import Task
+from samehand.queues import tasks as names
+from samehand.queues.board import BACKGROUND, INGEST
+from samehand.queues.submitting import Batch, Batches, Job
+from samehand.records import IngestRecord
+from samehand.search.store import Store, is_url
+
+# Pages matched in one go. A search that finds every verification process busy waits for one such batch at most.
+MATCH_BATCH = 8
+
+
+class BrokerRunner:
+    def __init__(self, store: Store, broker: str) -> None:
+        self._job = Job(broker, store.location)
+
+    def index(self, tasks: Sequence[Task]) -> Iterator[IngestRecord]:
+        local = [task for task in tasks if not is_url(task["source"])]
+        remote = [task for task in tasks if is_url(task["source"])]
+        for some, most_out in [(local, None), (remote, MOST_DOWNLOADS)]:
+            if some:
+                batches = sliced("tasks", some, LARGEST_BATCH)
+                yield from chain.from_iterable(self._job.run(names.INDEX, INGEST, batches, most_out=most_out))
+
+    def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
+        if ids:
+            yield from self._job.run(names.REDO, INGEST, sliced("ids", ids, REDO_BATCH, model_id=model_id))
+
+    def match(self, ids: Sequence[str]) -> Iterator[int]:
+        yield from self._job.run(names.MATCH, BACKGROUND, sliced("ids", ids, MATCH_BATCH))
+        self._job.run_one(names.GROUP, BACKGROUND, Batch({}, 0))
+
+    def close(self) -> None:
+        self._job.close()
+
+
+def sliced(name: str, items: Sequence[Any], largest: int, **arguments: Any) -> Batches:
+    """Smaller towards the end, so that the workers finish together."""
+    start = 0
+
+    def next_batch(processes: int) -> Batch | None:
+        nonlocal start
+        part = list(items[start : start + max(1, min(largest, (len(items) - start) // (2 * processes)))])
+        start += len(part)
+        return Batch({name: part, **arguments}, len(part)) if part else None
+
+    return next_batch

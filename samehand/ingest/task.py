@@ -1,0 +1,78 @@
+"""The ingest worker's Celery tasks.
+
+Each of its processes hands the pages to a local runner of its own. So a page is read by the code that reads it without
+a broker, one that crashes or hangs fails alone in the same way, and no decoder runs in a forked process.
+"""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from samehand.ingest import page_job
+from samehand.ingest.local_runner import LocalRunner
+from samehand.ingest.page_job import Task
+from samehand.ingest.sources import PageSource
+from samehand.queues.tasks import INDEX, REDO
+from samehand.records import IngestRecord, ingest_record
+from samehand.search.pages import LISTED_FIELDS, Page
+from samehand.search.store import Store, is_url, open_store
+
+# Jobs whose store and runner a process keeps between batches. Each costs a few hundred megabytes.
+MOST_OPEN = 2
+
+# By job and not by archive, since an archive may be deleted and made again between two jobs.
+_open: dict[str, tuple[Store, LocalRunner]] = {}
+
+
+@contextmanager
+def opened(job: str, archive: str) -> Iterator[tuple[Store, LocalRunner]]:
+    if job not in _open:
+        if len(_open) >= MOST_OPEN:
+            close(next(iter(_open)))
+        store = open_store(archive)
+        _open[job] = store, LocalRunner(store, archive, 1)
+    try:
+        yield _open[job]
+    except BaseException:
+        close(job)
+        raise
+
+
+def close(job: str) -> None:
+    store, runner = _open.pop(job)
+    runner.close()
+    store.close()
+
+
+def index(job: str, archive: str, tasks: list[Task]) -> list[IngestRecord]:
+    with opened(job, archive) as (store, runner):
+        stored = store.pages([task["id"] for task in tasks])
+        records, to_read = [], []
+        for task in tasks:
+            place = PageSource.from_json(task["origin"]).location
+            if (page := stored.get(task["id"])) and is_done_since(page, task):
+                records.append(ingest_record(page))
+            elif is_url(place) or os.access(place, os.R_OK):
+                to_read.append(task)
+            else:
+                reason = (
+                    f"the worker at {socket.gethostname()} cannot read it. "
+                    "Mount the scans at the same path on every worker, readable by its user, and ingest again"
+                )
+                records.append(page_job.fail_page(store, task, reason))
+        return records + runner.index_batch(to_read)
+
+
+def is_done_since(page: Page, task: Task) -> bool:
+    """Another delivery of this task has stored the page. Reading it again would undo its matches and group."""
+    written = page.status != "failed" and page.ingested != task["ingested"]
+    return written and all(getattr(page, field) == task[field] for field in LISTED_FIELDS)
+
+
+def redo(job: str, archive: str, model_id: str, ids: list[str]) -> int:
+    with opened(job, archive) as (store, _):
+        return page_job.redo_pages(store, model_id, ids)
+
+
+HANDLERS = {INDEX: index, REDO: redo}

@@ -1,0 +1,7 @@
+"""The names of the Celery tasks, for senders, who have no need to import the code behind them."""
+
+INDEX = "samehand.index"
+REDO = "samehand.redo"
+JUDGE = "samehand.judge"
+MATCH = "samehand.match"
+GROUP = "samehand.group"

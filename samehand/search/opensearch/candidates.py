@@ -1,0 +1,103 @@
+"""The two first passes: by short signature and by tokens. Each is exact up to a size, and bounded in cost beyond it."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.handwriting.tokens import token_weights
+from samehand.search.filters import Filter
+from samehand.search.opensearch.cells import CELLS, nearest_cells
+from samehand.search.opensearch.connection import Connection, Json
+from samehand.search.opensearch.documents import RECORD_ONLY, hand_text, page_of
+from samehand.search.opensearch.indices import script_id
+from samehand.search.opensearch.listing import INDEXED_ONLY, MOST_HITS, count, filter_query
+from samehand.search.store import Candidate
+
+# What signature.painless adds to each dot product.
+SCORE_OFFSET = 2**22
+# Signatures scanned: all of them up to the first number, and then the nearest cells, as a share of the pages.
+SIGNATURES_SCANNED = 120_000
+SHARE_SCANNED = 0.12
+
+# Up to this many pages, every cosine is computed.
+COSINES_COMPUTED = 2000
+# Beyond that, the query's heaviest tokens choose the pages whose cosine is. Each token costs a step for every page
+# that holds it, so their number falls as the archive grows. 256 leaves room under the limit of 1,024 clauses.
+MOST_TOKENS = 256
+FEWEST_TOKENS = 24
+POSTINGS_READ = 600_000
+FEWEST_RESCORED = 500
+RESCORED_PER_CANDIDATE = 4
+
+
+def by_signature(
+    connection: Connection,
+    index: str,
+    short: NDArray[np.int8],
+    where: Filter,
+    limit: int,
+    centres: Callable[[], NDArray[np.float32] | None],
+) -> list[Candidate]:
+    query = filter_query(where, INDEXED_ONLY)
+    pages = count(connection, index, query)
+    scanned = max(SIGNATURES_SCANNED, int(SHARE_SCANNED * pages), 20 * limit)
+    if pages > scanned and (known := centres()) is not None:
+        body = {"query": query, "size": 0, "aggs": {"cells": {"terms": {"field": "cell", "size": CELLS + 1}}}}
+        buckets = connection.search(index, body)["aggregations"]["cells"]["buckets"]
+        cells = nearest_cells(short, known, {bucket["key"]: bucket["doc_count"] for bucket in buckets}, scanned)
+        query = filter_query(where, {"terms": {"cell": cells}})
+    script = {"id": script_id("signature"), "params": {"hand": hand_text(short)}}
+    scored = _best(connection, index, {"script_score": {"query": query, "script": script}}, limit)
+    return [Candidate(each.page, each.score - SCORE_OFFSET) for each in scored]
+
+
+def by_tokens(
+    connection: Connection,
+    index: str,
+    level: str,
+    tokens: NDArray[np.uint16],
+    idf: NDArray[np.float64],
+    where: Filter,
+    limit: int,
+) -> list[Candidate]:
+    weights = token_weights(tokens, idf)
+    if not weights.any() or limit < 1:
+        return []
+    query = filter_query(where, INDEXED_ONLY)
+    sparse = [weight or 0 for weight in weights.tolist()]  # 0 is read quicker than 0.0
+    parameters = {"field": f"{level}_packed", "idf": idf.tolist(), "query": sparse}
+    script = {"id": script_id("cosine"), "params": parameters}
+    pages, window = count(connection, index, query), max(FEWEST_RESCORED, RESCORED_PER_CANDIDATE * limit)
+    if pages <= max(COSINES_COMPUTED, window) or window > MOST_HITS:
+        found = _best(connection, index, {"script_score": {"query": query, "script": script}}, limit)
+    else:
+        heaviest = [
+            {"term": {level: {"value": str(token), "boost": weights[token] * idf[token]}}}
+            for token in heaviest_tokens(weights, idf, pages)
+        ]
+        rough = {"bool": {**query["bool"], "should": heaviest, "minimum_should_match": 1}}
+        exact = {"script_score": {"query": {"match_all": {}}, "script": script}}
+        body = {
+            **RECORD_ONLY,
+            "size": limit,
+            "track_total_hits": False,
+            "query": {"function_score": {"query": rough, "field_value_factor": {"field": f"{level}_scale"}}},
+            "rescore": {"window_size": window, "query": {"rescore_query": exact, "query_weight": 0}},
+        }
+        found = [Candidate(page_of(hit), hit["_score"]) for hit in connection.search(index, body)["hits"]["hits"]]
+        found.sort(key=lambda each: (-each.score, each.page.id))
+    return [each for each in found if each.score > 0]
+
+
+def heaviest_tokens(weights: NDArray[np.float64], idf: NDArray[np.float64], pages: int) -> list[int]:
+    """Those that add most to the cosine of a page like the query, within the budget of postings."""
+    order = np.argsort(-weights, kind="stable")[: min(MOST_TOKENS, np.count_nonzero(weights))]
+    postings = np.cumsum(pages * np.exp(-idf[order]))
+    return list(order[: max(FEWEST_TOKENS, int(np.searchsorted(postings, POSTINGS_READ)))].tolist())
+
+
+def _best(connection: Connection, index: str, query: Json, limit: int) -> list[Candidate]:
+    body = {**RECORD_ONLY, "query": query, "sort": [{"_score": "desc"}, {"id": "asc"}]}
+    hits = connection.sorted_hits(index, body, size=MOST_HITS, limit=limit)
+    return [Candidate(page_of(hit), hit["sort"][0]) for hit in hits]

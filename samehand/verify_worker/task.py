@@ -1,0 +1,30 @@
+"""The verification worker's Celery tasks: judging a search's hits, and, when no search waits, matching new pages."""
+
+from contextlib import closing
+from typing import Any
+
+from samehand.queues.tasks import GROUP, JUDGE, MATCH
+from samehand.search.matching import match_pages, update_groups
+from samehand.search.models import load_model
+from samehand.search.store import open_store
+from samehand.verify_worker.hits import judge_hits
+from samehand.verify_worker.remote import sample_from_json
+
+
+def judge(job: str, archive: str, model_id: str, samples: list[list[str]], ids: list[str], **options: Any) -> list[Any]:
+    with closing(open_store(archive)) as store:
+        return judge_hits(store, load_model(store, model_id), list(map(sample_from_json, samples)), ids, **options)
+
+
+def match(job: str, archive: str, ids: list[str]) -> int:
+    with closing(open_store(archive)) as store:
+        match_pages(store, ids)
+    return len(ids)
+
+
+def group(job: str, archive: str) -> None:
+    with closing(open_store(archive)) as store:
+        update_groups(store)
+
+
+HANDLERS = {JUDGE: judge, MATCH: match, GROUP: group}
