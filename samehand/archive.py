@@ -171,7 +171,7 @@ class Archive:
 
         status = archive_status(self.store, failures=failures)
         if self.broker:
-            from samehand.ingest.broker_runner import queue_status
+            from samehand.queues.board import queue_status
 
             status["queued"] = queue_status(self.broker)
         return status
@@ -221,6 +221,12 @@ class Archive:
         title = f"{os.path.basename(self.store.location)}: {what}"
         return export.export(self.store, rows, output, format=format, title=title, base_url=base_url)
 
+    def copy_to(self, destination: Location, *, progress: Progress | None = None) -> Any:
+        """Copy the archive to a new one, in either store. The scans are not needed."""
+        from samehand.search.copying import copy_archive
+
+        return copy_archive(self.store, os.fspath(destination), progress or no_progress)
+
     def _runner(self, workers: int | None) -> Runner:
         if self.broker:
             from samehand.ingest.broker_runner import BrokerRunner
@@ -232,13 +238,10 @@ class Archive:
 
     def _judge(self) -> Judge:
         if self.broker:
-            from samehand.ingest.broker_runner import judge_remotely
+            from samehand.verify_worker.remote import judge_remotely
 
             return partial(judge_remotely, self.broker)
-        try:  # SHIM
-            from samehand.verify_worker.hits import judge_hits
-        except ImportError:
-            return None
+        from samehand.verify_worker.hits import judge_hits
 
         return judge_hits
 

@@ -23,7 +23,7 @@ from samehand.ingest import page_job
 from samehand.ingest.page_job import Task
 from samehand.ingest.sources import PageSource
 from samehand.records import IngestRecord
-from samehand.search.store import Store, is_url
+from samehand.search.store import Store, Unavailable, is_url
 
 log = logging.getLogger(__name__)
 
@@ -85,8 +85,9 @@ class Worker:
                     pass
                 case {"log": text, "level": level}:
                     log.log(level, "%s", text)
-                case {"error": text}:
-                    raise ArchiveError(text)
+                case {"error": text, "unavailable": unavailable}:
+                    self.stop()
+                    raise Unavailable(text) if unavailable else ArchiveError(text)
                 case {"result": result}:
                     return result
 
@@ -114,7 +115,7 @@ class LocalRunner:
         self._starting, self._first_start, self._warm, self._closed = Lock(), Lock(), Event(), False
 
     def index(self, tasks: Sequence[Task]) -> Iterator[IngestRecord]:
-        for records in self._spread(self._index, self._batches(tasks)):
+        for records in self._spread(self.index_batch, self._batches(tasks)):
             yield from records
 
     def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
@@ -156,7 +157,8 @@ class LocalRunner:
                 self.close()
                 raise
 
-    def _index(self, tasks: Sequence[Task], *, last_try: bool = False) -> list[IngestRecord]:
+    def index_batch(self, tasks: Sequence[Task], *, last_try: bool = False) -> list[IngestRecord]:
+        """On one worker, in one write unless a page takes the worker down."""
         if not tasks:
             return []
         remote = any(is_url(PageSource.from_json(task["origin"]).location) for task in tasks)
@@ -167,12 +169,12 @@ class LocalRunner:
             if self._closed or lost.at is None or lost.at == len(tasks):  # no page is to blame
                 if self._closed or last_try:
                     raise SamehandError(f"The ingest stopped because {lost}. Run it again to go on.") from lost
-                return self._index(tasks, last_try=True)
-            others = self._index([*tasks[: lost.at], *tasks[lost.at + 1 :]])
+                return self.index_batch(tasks, last_try=True)
+            others = self.index_batch([*tasks[: lost.at], *tasks[lost.at + 1 :]])
             if lost.hung or (last_try and len(tasks) == 1):
                 return [*others, page_job.fail_page(self._store, tasks[lost.at], str(lost))]
             # Something else may have killed the process, so the page gets one more try, by itself.
-            return others + self._index([tasks[lost.at]], last_try=True)
+            return others + self.index_batch([tasks[lost.at]], last_try=True)
 
     def _call(self, **job: Any) -> Any:
         try:

@@ -9,6 +9,7 @@ from threading import Thread
 from typing import Any, TextIO
 
 from samehand.errors import SamehandError
+from samehand.search.store import Unavailable, open_store
 
 
 def send(answers: TextIO, **message: Any) -> None:
@@ -36,7 +37,6 @@ def listen(jobs: SimpleQueue[dict[str, Any]]) -> None:
 def serve(answers: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
     from samehand.ingest import page_job
     from samehand.search.models import load_model
-    from samehand.search.store import open_store
 
     store = open_store(jobs.get()["archive"])
     page_job.warm_up(load_model(store))
@@ -61,7 +61,7 @@ def main() -> None:
     try:
         serve(answers, jobs)
     except SamehandError as error:
-        send(answers, error=str(error))
+        send(answers, error=str(error), unavailable=isinstance(error, Unavailable))
         os._exit(1)
 
 

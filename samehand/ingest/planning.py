@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from samehand.cores import in_batches
@@ -56,15 +57,23 @@ class Plan:
     catalogue: str = ""  # the path of the file that `entries` came from
     entries: dict[str, Entry] = field(default_factory=dict)
     tasks: list[Task] = field(default_factory=list)
+    unmet_failures: dict[str, str] = field(init=False)  # the source of each failed page not yet listed, by id
+
+    def __post_init__(self) -> None:
+        self.unmet_failures = {page.id: page.source for page in self.store.scan((equal("status", "failed"),))}
 
     def settle(self, listed: Iterable[PageSource | Unreadable], *, read: bool = True) -> Iterator[IngestRecord]:
         """Yield the pages that need no reading, with their catalogue entries updated; add the others to `tasks`."""
         for batch in in_batches(listed, BATCH):
             ids = [page_id(each.source, each.page or WHOLE_FILE) for each in batch]
             stored = self.store.pages(ids)
-            records, changes, changed_sources = [], {}, {}
+            records, changes, changed_sources, recovered = [], {}, {}, []
             for id_, source in zip(ids, batch, strict=True):
                 earlier = stored.get(id_)
+                if self.unmet_failures and read:
+                    self.unmet_failures.pop(id_, None)
+                    if self.unmet_failures.pop(whole_file := page_id(source.source, WHOLE_FILE), None):
+                        recovered.append(whole_file)
                 if isinstance(source, Unreadable):
                     records.append(self._unreadable(source, earlier))
                 elif earlier and (not read or is_current(earlier, source)):
@@ -77,8 +86,15 @@ class Plan:
                     changed_sources[source.source] = source.pages
             if changes:
                 self.store.update(changes)
-            self._drop_leftovers(changed_sources)
+            if gone := recovered + self._past_the_end(changed_sources):
+                self.store.remove(gone)
             yield from records
+
+    def forget_failures(self, inputs: Sequence[str]) -> None:
+        """After the whole listing: a bad file that has been deleted, or a folder that now opens, is no failure."""
+        places = {locate(given) for given in inputs if given and (is_url(given) or os.path.exists(given))}
+        if gone := [id_ for id_, source in self.unmet_failures.items() if places.intersection(with_parents(source))]:
+            self.store.remove(gone)
 
     def _change(self, earlier: Page, source: PageSource) -> dict[str, Any]:
         if not (self.catalogue or source.metadata or "metadata" in earlier.origin or source.label != earlier.label):
@@ -116,12 +132,15 @@ class Plan:
             return ingest_record(replace(draft, status="failed", reason=source.reason))
         return fail_page(self.store, task_of(draft), source.reason)
 
-    def _drop_leftovers(self, pages_in: dict[str, int]) -> None:
-        """The failure of a file that can now be listed, and the last pages of one that has grown shorter."""
-        probes = [page_id(source, number) for source, pages in pages_in.items() for number in (WHOLE_FILE, pages + 1)]
-        for source in {page.source for page in self.store.pages(probes).values()} if probes else ():
-            pages = self.store.scan((equal("source", source),))
-            self.store.remove([page.id for page in pages if not 1 <= page.page <= pages_in[source]])
+    def _past_the_end(self, pages_in: dict[str, int]) -> list[str]:
+        """The last pages of files that have grown shorter."""
+        probes = self.store.pages([page_id(source, pages + 1) for source, pages in pages_in.items()])
+        shorter = (page for probe in probes.values() for page in self.store.scan((equal("source", probe.source),)))
+        return [page.id for page in shorter if page.page > pages_in[page.source]]
+
+
+def with_parents(source: str) -> list[str]:
+    return [source] if is_url(source) else [source, *map(str, Path(source).parents)]
 
 
 def is_current(page: Page, source: PageSource) -> bool:

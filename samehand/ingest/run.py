@@ -16,6 +16,7 @@ from samehand.search.filters import INDEXED, equal
 from samehand.search.models import load_model, under_current_model
 from samehand.search.pages import WHOLE_FILE, Page, page_id
 from samehand.search.store import Store
+from samehand.verify_worker.calibration import calibrate
 
 # Pages between two reports of progress while listing.
 LISTING_STEP = 200
@@ -41,6 +42,7 @@ def ingest(
         listed = list(listed)
         plan.entries = match_catalogue(catalogue, [page for page in listed if isinstance(page, PageSource)])
     yield from plan.settle(listed, read=bool(inputs))
+    plan.forget_failures(places)
     if plan.tasks:
         progress("Reading pages", 0, len(plan.tasks))
         for done, record in enumerate(runner.index(plan.tasks), 1):
@@ -65,10 +67,6 @@ def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, progress: 
 
 
 def recalibrate(store: Store) -> None:
-    try:  # SHIM
-        from samehand.verify_worker.calibration import calibrate
-    except ImportError:
-        return
     under_current_model(store, lambda model: calibrate(store, model))
 
 

@@ -13,6 +13,7 @@ from samehand.search.models import under_current_model
 from samehand.search.queries import Query, QueryInput, answer_each, own_pages
 from samehand.search.ranking import DEEPEST, Ranked, check_ranking, rank
 from samehand.search.store import Counted, Store
+from samehand.verify_worker.samples import Sample
 
 # `judge_hits`, here or on the verification worker.
 Judge = Callable[..., list[dict[str, Any]]]
@@ -93,8 +94,6 @@ class Search:
         total = self.store.count((INDEXED, *where))
         verdicts = []
         if self.judge and ranked:
-            from samehand.verify_worker.samples import Sample
-
             samples = [Sample(query.outlines, each) for query, each in zip(queries, descriptions, strict=True)]
             ids = [hit.page.id for hit in ranked[: VERIFIED_OF_ALL if self.all else None]]
             verdicts = self.judge(self.store, model, samples, ids, searched=total, method=self.method, level=self.level)

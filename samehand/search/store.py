@@ -35,6 +35,10 @@ class StaleModel(ArchiveError):
     """The archive has moved to another model. Fetch that one and do the work again."""
 
 
+class Unavailable(ArchiveError):
+    """The store is down or overloaded, and may be back soon."""
+
+
 @dataclass(frozen=True)
 class StoredPage:
     """An indexed page has every part. A skipped or failed one has no outlines or description."""

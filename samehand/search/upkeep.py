@@ -50,6 +50,9 @@ def remove_pages(store: Store, sources: Sequence[str | os.PathLike[str]], where:
     """The scans themselves are not touched, and need not exist any more."""
     if not sources and not where:
         raise UsageError("Say what to remove: files, folders, addresses or page ids, or a condition.")
+    if any(clause.negated for clause in where):
+        # It is what an unset shell variable leaves, and it may well pass every page.
+        raise UsageError("A condition without a value cannot be used to remove pages. Give the value.")
     pages: dict[str, Page] = {}
     missing = []
     for given in (os.fspath(source) for source in sources):

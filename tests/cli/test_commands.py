@@ -70,6 +70,7 @@ def test_mistyped_field_is_pointed_out(samehand, ingested, scans):
         ["ingest", "--archive", "ARCHIVE"],
         ["ingest", "x", "--writer-column", "a", "--archive", "ARCHIVE"],
         ["remove", "--archive", "ARCHIVE"],
+        ["remove", "--where", "writer=", "--archive", "ARCHIVE"],
         ["export", "hits", "--archive", "ARCHIVE"],
         ["search", "x.jpg", "--top", "0", "--archive", "ARCHIVE"],
         ["search", "x.jpg", "--region", "1,2,3", "--archive", "ARCHIVE"],

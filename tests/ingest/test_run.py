@@ -68,6 +68,16 @@ def test_bad_files_are_reported_and_the_rest_go_in(new, folder):
     assert new.status()["failed"] == 0
 
 
+def test_failure_is_forgotten_once_the_bad_file_is_deleted(new, folder, tmp_path):
+    for bad in (folder / "bad.pdf", folder / "bad.jpg", tmp_path / "scans-elsewhere.jpg"):
+        bad.write_text("not an image")
+        new.ingest(bad)
+        bad.unlink()
+    assert new.status()["failed"] == 3
+    new.ingest(folder)
+    assert set(statuses(new.status()["failures"])) == {"scans-elsewhere.jpg"}
+
+
 def test_only_new_and_changed_files_are_redone(new, folder, scans):
     new.ingest(folder)
     new.store.update({pages_by_name(new)["b.jpg"].id: {"group": "1", "group_name": "Clerk"}})
