@@ -1,7 +1,8 @@
 """A catalogue: what an archive's own spreadsheet says about its pages."""
 
 import os
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -18,7 +19,7 @@ NO_WRITER = {"unknown", "unidentified", "anonymous", "anon", "anon.", "n/a", "na
 NO_WRITER |= {"inconnu", "anonyme", "unbekannt", "onbekend", "desconocido", "various", "unknown hand", "unknown scribe"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """What is known of one page."""
 
@@ -68,9 +69,11 @@ class Catalogue:
         day_first = day_order([row.cells[key] for key in self._date_columns() for row in self.table.rows])
         matching = Matching([None] * len(pages), [], [], [])
         claims: dict[int, list[tuple[tuple[int, int], int, Entry]]] = defaultdict(list)
+        spelling = self._usual_spellings()
         for row in self.table.rows:
             where = f"{self.path}, line {row.line}"
-            fields = {key: value for key, value in row.cells.items() if value and key != column}
+            cells = row.cells.items()
+            fields = {key: spelling.get((key, value), value) for key, value in cells if value and key != column}
             entry, doubt = _entry(fields, self.roles, day_first)
             found = self._pages_of(row, column, names, where, matching)
             for index, closeness in found.items():
@@ -82,6 +85,16 @@ class Catalogue:
             matching.entries[index] = self._combined(rows, conflicts)
         matching.ambiguous.extend(conflicts)
         return matching
+
+    def _usual_spellings(self) -> dict[tuple[str, str], str]:
+        """SMITH and Smith are one writer, spelt the commoner way. Hand A and hand a may be two, so sigla are left."""
+        spelling = {}
+        for key in (*self.roles["writer"], *self.roles["collection"], *self.roles["shelfmark"]):
+            usual: dict[str, str] = {}
+            for value, _ in Counter(row.cells[key] for row in self.table.rows).most_common():
+                folded = re.sub(r"\w{3,}", lambda word: word[0].casefold(), " ".join(value.split()))
+                spelling[key, value] = usual.setdefault(folded, value)
+        return spelling
 
     def _date_columns(self) -> list[str]:
         return [*self.roles["date"], *self.roles["date from"], *self.roles["date to"]]
@@ -172,7 +185,10 @@ def _entry(fields: dict[str, str], roles: dict[str, list[str]], day_first: bool 
     """The entry, and what is wrong with its date if anything is."""
 
     def first(role: str) -> str | None:
-        return next((" ".join(fields[key].split()) for key in roles[role] if key in fields), None)
+        for key in roles[role]:
+            if key in fields:
+                return " ".join(fields[key].split())
+        return None
 
     writer = first("writer")
     if writer and writer.casefold().strip("[]()") in NO_WRITER:

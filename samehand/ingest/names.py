@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Protocol
 from urllib.parse import unquote
 
@@ -25,15 +26,18 @@ class Located(Protocol):
     def page(self) -> int: ...
 
 
-@dataclass
+@dataclass(slots=True)
 class Target:
     """A file or folder that holds pages."""
 
     path: str
-    parts: tuple[str, ...]
     closeness: int
     is_folder: bool = False
     pages: list[int] = field(default_factory=list)  # indices into the pages given
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return _folder_parts(self.path.rpartition("/")[0] or os.path.dirname(self.path))
 
 
 class PageNames:
@@ -47,16 +51,18 @@ class PageNames:
         self._pages = pages
         self._home = os.path.realpath(home)
         self._targets: dict[str, Target] = {}
-        # By the last part of the path, and by the last two: ten thousand volumes may each have a 0001.jpg.
-        self._index: dict[tuple[int, tuple[str, ...]], list[Target]] = defaultdict(list)
+        self._named: list[dict[str, list[Target]]] = [{}, {}, {}]  # for FILE, FILE_STEM and FOLDER
+        self._by_parent: dict[tuple[int, str], dict[tuple[str, ...], list[Target]]] = {}
+        in_folder: dict[str, list[int]] = defaultdict(list)
         for index, page in enumerate(pages):
             self._target(page.source).pages.append(index)
             if (image := getattr(page, "location", page.source)) != page.source:
                 self._target(image, closeness=OWN_IMAGE).pages.append(index)
-            folder = page.source
-            while (parent := os.path.dirname(folder)) != folder and os.path.basename(parent):
-                folder = parent
-                self._target(folder, is_folder=True).pages.append(index)
+            in_folder[os.path.dirname(page.source)].append(index)
+        for folder, indices in in_folder.items():
+            while os.path.basename(folder):
+                self._target(folder, is_folder=True).pages.extend(indices)
+                folder = os.path.dirname(folder)
 
     def split(self, cell: str) -> list[str]:
         """The names in a cell. It is a list only if it is not itself a name: files have commas too."""
@@ -66,7 +72,7 @@ class PageNames:
 
     def find(self, name: str) -> list[Target]:
         """What a name fits best. More than one means that it is ambiguous."""
-        relative = os.path.normpath(os.path.join(self._home, name.replace("\\", "/")))
+        relative = os.path.normpath(f"{self._home}/{name}".replace("\\", "/"))
         if name and (exact := self._targets.get(name) or self._targets.get(relative)):
             return [exact]
         parts = _parts(name)
@@ -79,10 +85,15 @@ class PageNames:
         # A full path may be from the machine where the catalogue was made: its beginning need not agree.
         foreign = bool(re.match(r"[/\\~]|[A-Za-z]+:[/\\]", name))
         for kind, wanted in attempts:
-            candidates = self._index.get((kind, wanted[-2:]), [])
-            if not candidates and foreign:
-                candidates = self._index.get((kind, wanted[-1:]), [])
-            shared = [_shared_ending(wanted[:-1], target.parts[:-1]) + 1 for target in candidates]
+            candidates = self._named[kind].get(wanted[-1], [])
+            if len(wanted) == 1 and candidates:
+                return candidates
+            if len(candidates) > 1:
+                below_parent = self._with_parent(kind, wanted)
+                if foreign and not below_parent and not self._elsewhere(wanted, 1):
+                    return candidates
+                candidates = below_parent
+            shared = [_shared_ending(wanted[:-1], target.folders) + 1 for target in candidates]
             most = max(shared, default=0)
             if most == len(wanted) or (most and (foreign or most > 1) and not self._elsewhere(wanted, most)):
                 return [target for target, count in zip(candidates, shared, strict=True) if count == most]
@@ -103,25 +114,36 @@ class PageNames:
 
     def _elsewhere(self, wanted: tuple[str, ...], shared: int) -> bool:
         """Whether the part of a path that disagrees is another folder of this archive, whose file is then missing."""
-        return (FOLDER, (wanted[-shared - 1],)) in self._index
+        return wanted[-shared - 1] in self._named[FOLDER]
+
+    def _with_parent(self, kind: int, wanted: tuple[str, ...]) -> list[Target]:
+        """Indexed on first use: ten thousand volumes may each have a 0001.jpg."""
+        key = kind, wanted[-1]
+        if key not in self._by_parent:
+            self._by_parent[key] = defaultdict(list)
+            for target in self._named[kind][wanted[-1]]:
+                self._by_parent[key][target.folders[-1:]].append(target)
+        return self._by_parent[key].get(wanted[-2:-1], [])
 
     def _target(self, path: str, *, closeness: int = 0, is_folder: bool = False) -> Target:
         if path not in self._targets:
-            parts = _parts(path)
-            target = self._targets[path] = Target(path, parts, closeness or len(parts), is_folder)
-            if parts:
-                stem = (*parts[-2:-1], _stem(parts[-1]))
-                for kind, ending in [(FOLDER, parts[-2:])] if is_folder else [(FILE, parts[-2:]), (FILE_STEM, stem)]:
-                    for key in {ending, ending[-1:]}:
-                        self._index[kind, key].append(target)
+            parts = _parts(path) or ("",)
+            target = self._targets[path] = Target(path, closeness or len(parts), is_folder)
+            for kind, name in (
+                [(FOLDER, parts[-1])] if is_folder else [(FILE, parts[-1]), (FILE_STEM, _stem(parts[-1]))]
+            ):
+                self._named[kind].setdefault(name, []).append(target)
         return self._targets[path]
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    if re.match(r"(https?|file)://", path):
+    if path.startswith(("http://", "https://", "file://")):
         path = unquote(path)
     path = posixpath.normpath(unicodedata.normalize("NFC", path).casefold().replace("\\", "/"))
-    return tuple(part for part in path.split("/") if part not in ("", ".", ".."))
+    return tuple([part for part in path.split("/") if part not in ("", ".", "..")])
+
+
+_folder_parts = lru_cache(maxsize=1 << 14)(_parts)
 
 
 def _stem(name: str) -> str:

@@ -16,12 +16,20 @@ from samehand.ingest.formats.refusal import Refusal, reading
 MOST_TABLE_BYTES = 512 << 20  # as saved, or unpacked: millions of rows
 HEADER_WITHIN = 30  # filled rows from the top
 SEPARATORS = ",;\t|"
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]")
+# What spreadsheets save. Offered every encoding that it knows, chardet reads a few Western names as Mac Turkish.
+ENCODINGS = [
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "koi8-r"),
+    *("cp874", "cp932", "gb18030", "cp949", "big5", *(f"cp125{number}" for number in range(9))),
+]
+# In a short table, Núñez and Núńez are otherwise a tie.
+LIKELIER: dict[str | None, float] = {"Windows-1252": 1.05, "Windows-1250": 0.91}
 SAVE_AS = "Save the catalogue or list as CSV or xlsx."
 
 Records = list[tuple[int, list[str]]]  # filled rows, with the line that each starts on
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     line: int  # as an editor or spreadsheet numbers it
     cells: dict[str, str]  # by column; an empty cell is ""
@@ -105,7 +113,10 @@ def _table(headers: list[str], records: Records) -> Table:
 
 
 def _clean(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.replace("\r\n", "\n")).strip().strip("\ufeff\u200b\x1a")
+    if cell.isascii() and cell.isprintable():
+        return cell.strip()
+    visible = INVISIBLE.sub("", cell.replace("\r\n", "\n").replace("\xa0", " "))
+    return unicodedata.normalize("NFC", visible).strip()
 
 
 def _separated(data: bytes, recognised: Callable[[list[str]], int]) -> Records:
@@ -113,7 +124,8 @@ def _separated(data: bytes, recognised: Callable[[list[str]], int]) -> Records:
 
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise Refusal(f"this is an old Excel file, or one with a password. {SAVE_AS}")
-    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    guesses = chardet.detect_all(data, ignore_threshold=True, include_encodings=ENCODINGS, max_bytes=len(data) + 1)
+    encoding = max(guesses, key=lambda guess: guess["confidence"] * LIKELIER.get(guess["encoding"], 1))["encoding"]
     if encoding is None:
         raise Refusal(f"this is not a table. {SAVE_AS}")
     text = data.decode(encoding).removeprefix("\ufeff")
@@ -134,7 +146,7 @@ def _separated(data: bytes, recognised: Callable[[list[str]], int]) -> Records:
 
 
 def _split(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    # An open quote swallows what follows it, this closing row included.
+    # A quote that is never closed swallows the empty lines added here, which gives it away.
     reader = csv.reader(io.StringIO(text + "\n\n", newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     for cells in reader:

@@ -84,6 +84,23 @@ def test_table_reads_the_same_however_it_was_saved(way, catalogue):
     assert [table.columns, *(list(row.cells.values()) for row in table.rows)] == ROWS
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", "Søren Núñez Smith"),
+        ("cp1252", "José Thérèse O’Neill"),
+        ("cp1252", "Weiß Weiß Smith"),
+        ("cp1250", "Dvořák Nováček Novák"),
+        ("cp1251", "Иванов Петров Сидоров"),
+        ("mac-roman", "Søren Núñez Müller"),
+    ],
+)
+def test_six_rows_keep_their_accents(encoding, names, catalogue):
+    rows = [[f"scan{n}.jpg", name, f"18{n}3"] for n, name in enumerate(names.split() * 2)]
+    table = read_table(catalogue(saved([["file", "writer", "date"], *rows], ";", encoding)))
+    assert [row.cells["writer"] for row in table.rows] == names.split() * 2
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(
     st.lists(st.lists(st.text('ab é,;|\t"\n1', max_size=6).map(lambda text: f"x{text}x"), min_size=2, max_size=2)),
@@ -128,6 +145,12 @@ def test_only_a_column_for_the_hand_names_the_writer(catalogue):
     for header in ("Writer", "scribe", "HAND"):
         path = catalogue(f"file,{header}\n1.jpg,Ann  Lee\n2.jpg,Unknown")
         assert writers(read_catalogue(path).match(pages("/1.jpg", "/2.jpg"))) == ["Ann Lee", None]
+
+
+def test_name_in_another_case_is_one_writer_but_a_siglum_is_not(catalogue):
+    path = catalogue("file,writer\n1,ANN\xa0LEE\0\n2,Ann Lee\n3,Ann Lee\n4,Hand A\n5,hand a")
+    found = writers(read_catalogue(path).match(pages(*(f"/{n}.jpg" for n in range(1, 6)))))
+    assert found == ["Ann Lee"] * 3 + ["Hand A", "hand a"]
 
 
 def test_usual_and_chosen_headers_play_their_parts(catalogue):

@@ -23,7 +23,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 STREAMED_PIXELS = 64_000_000  # above this, Pillow's four bytes a pixel are too many to hold
-BYTES_A_PIXEL = {"GIF": 2, "WEBP": 16, "HEIF": 10, "AVIF": 12}  # measured peaks of decoders that cannot stream
+BYTES_A_PIXEL = {"GIF": 2, "BMP": 4, "WEBP": 16, "HEIF": 7, "AVIF": 10}  # measured peaks of decoders that cannot stream
 
 
 def open_image(stream: IO[bytes]) -> Image.Image:
@@ -62,7 +62,12 @@ def decode_image(stream: IO[bytes], view: View, *, tagged: bool = True) -> Decod
         pixels, orientation = decode_streamed(stream, view, factor)
     else:
         check_memory(width * height * BYTES_A_PIXEL.get(image.format or "", 6), f"{image.format} image")
-        pixels = shrink(pixels_of(image, view), factor)
+        if large and image.format in ("GIF", "BMP"):  # converting it whole would make several copies
+            rows = range(0, max(1, height - factor + 1), step := 256 * factor)
+            bands = (image.crop((0, top, width, min(top + step, height))) for top in rows)
+            pixels = np.vstack([shrink(pixels_of(band, view), factor) for band in bands])
+        else:
+            pixels = shrink(pixels_of(image, view), factor)
     return upright(Decoded(pixels, width, height), (orientation or _orientation(image)) if tagged else None)
 
 

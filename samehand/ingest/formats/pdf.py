@@ -18,6 +18,7 @@ DRAWN_SCALE = 200 / 72  # pixels a point for a page that holds no scan, such as 
 SCAN_SHARE = 0.05  # of the page: smaller images are logos and stamps, and do not set its resolution
 # PDFium keeps every stream that it has read until the document is closed.
 REOPEN_AFTER_BYTES = 64 * limits.MB
+MOST_INFLATED_BYTES = limits.GB  # PDFium draws whatever comes after this as black
 ORIENTATION_OF_ROTATION = {0: 1, 90: 6, 180: 3, 270: 8}
 
 
@@ -44,7 +45,7 @@ class Pdf:
             objects = list(sheet.get_objects())
             images = [item for item in objects if item.type == raw.FPDF_PAGEOBJ_IMAGE]
             for image in images:
-                check_size(*image.get_px_size())
+                _check_image(image)
                 self._bytes_read += raw.FPDFImageObj_GetImageDataRaw(image, None, 0)
             decoded = _embedded_jpeg(sheet, objects, view) or _rendered(sheet, images, view)
             if not any(item.type == raw.FPDF_PAGEOBJ_TEXT for item in objects):
@@ -70,6 +71,14 @@ def _open(stream: IO[bytes]) -> Any:
         document.close()
         raise truncated
     return document
+
+
+def _check_image(image: Any) -> None:
+    width, height = image.get_px_size()
+    check_size(width, height)
+    deflated = 4 * width * height > MOST_INFLATED_BYTES and image.get_filters()[-1:] == ["FlateDecode"]
+    if deflated and width * height * image.get_metadata().bits_per_pixel / 8 > MOST_INFLATED_BYTES:
+        raise Refusal("its scan unpacks past the limit of 1 GB for an image in a PDF. Extract it (pdfimages -all).")
 
 
 def _embedded_jpeg(sheet: Any, objects: list[Any], view: View) -> Decoded | None:

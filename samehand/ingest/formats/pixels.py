@@ -49,7 +49,7 @@ def check_memory(needed: float, what: str) -> None:
     if needed > limits.MOST_DECODING_BYTES:
         raise Refusal(
             f"decoding this {what} would take {needed / limits.GB:.1f} GB of memory, past the limit of "
-            f"{limits.MOST_DECODING_BYTES / limits.GB:.1f} GB. Save it as a TIFF, PNG or baseline JPEG, or smaller."
+            f"{limits.MOST_DECODING_BYTES / limits.GB:.1f} GB. Save it as a tiled TIFF or a baseline JPEG."
         )
 
 
@@ -63,9 +63,7 @@ def eight_bits(samples: NDArray[Any]) -> NDArray[np.uint8]:
     if samples.dtype.kind in "fb" and top <= 1:
         return (np.clip(samples, 0, 1) * 255 + 0.5).astype(np.uint8)
     whole = samples if samples.dtype.kind == "u" else np.maximum(samples, 0).astype(np.uint32)
-    # Lossy coding overshoots at sharp edges, and those few samples are not one more bit in use.
-    top = max(top // 2, np.quantile(whole[::7, ::7], 0.99))
-    return np.minimum(whole >> max(0, int(top).bit_length() - 8), 255).astype(np.uint8)
+    return (whole >> max(0, int(top).bit_length() - 8)).astype(np.uint8)
 
 
 def plain(samples: NDArray[Any], view: View) -> NDArray[np.uint8]:

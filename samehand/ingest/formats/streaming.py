@@ -7,7 +7,7 @@ import numpy as np
 import pyvips
 from numpy.typing import NDArray
 
-from samehand.ingest.formats.pixels import View, plain
+from samehand.ingest.formats.pixels import View, check_memory, plain
 
 pyvips.cache_set_max(0)  # no image is read twice
 pyvips.concurrency_set(1)  # pages are spread over processes already
@@ -27,6 +27,10 @@ def decode_streamed(
     if image.get("vips-loader").startswith("webp"):  # it holds the whole frame, but can decode it smaller
         source = _source(stream)
         image, factor = pyvips.Image.new_from_source(source, "", fail_on="error", scale=1 / factor), 1
+    if image.get_typeof("interlaced"):  # its rows are complete only at the end
+        check_memory(
+            image.width * image.height * image.bands * (2 if image.format == "ushort" else 1), "interlaced PNG"
+        )
     orientation = image.get("orientation") if image.get_typeof("orientation") else 1
     if image.interpretation == "cmyk":  # without a colour profile, as Pillow does it
         white = 65535 if image.format == "ushort" else 255
