@@ -1,0 +1,151 @@
+"""Name the writer of a sample, or say that it is unknown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NotRequired, cast
+
+from typing_extensions import TypedDict
+
+from samehand.errors import UsageError
+from samehand.handwriting.model import Model
+from samehand.records import Region
+from samehand.search.filters import INDEXED, Filter, equal, present
+from samehand.search.models import under_current_model
+from samehand.search.pages import Page
+from samehand.search.queries import Query, QueryInput, answer_each, own_pages
+from samehand.search.ranking import rank
+from samehand.search.searching import check_region
+from samehand.search.store import Store
+from samehand.verify_worker.calibration import load_calibration
+from samehand.verify_worker.hits import Asked
+from samehand.verify_worker.samples import Sample, closest_parts, pool
+from samehand.verify_worker.stored import stored_parts
+from samehand.verify_worker.verdicts import Finding, judge
+from samehand.verify_worker.weighing import Calibration
+
+# Of each writer, however many pages they have.
+MOST_POOLED = 4
+# By how much the best writer must outscore another who is confirmed too, in log10 likelihood ratios.
+CLEAR_LEAD = 1.0
+
+
+class Candidate(TypedDict):
+    writer: str
+    verdict: str
+    log10_lr: float
+    strength: str
+    reason: str | None
+    pages: int  # of this writer in the archive
+    compared: list[dict[str, Any]]  # the id, source and page of those that the verdict rests on
+
+
+class IdentifyRecord(TypedDict):
+    query: str  # as typed
+    page: int | None
+    error: NotRequired[str]  # then there is nothing more
+    writer: NotRequired[str | None]
+    reason: NotRequired[str | None]  # why it is unknown
+    candidates: NotRequired[list[Candidate]]  # the likeliest first
+    queries: NotRequired[list[dict[str, Any]]]  # query and page of each part of a pooled sample
+    model: NotRequired[str]
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """One query against the archive's writers."""
+
+    store: Store
+    model: Model
+    calibration: Calibration
+    asked: Asked
+    where: Filter
+    writers: int
+
+    def candidate(self, nearest: Page) -> tuple[float, Candidate] | None:
+        """How far the writer of this page passes what a verdict needs, and the verdict.
+
+        Every writer is allowed the same chance of being named wrongly. Their pages are pooled without regard to the
+        query. Their nearest page is tried too, in case they have several styles, but must allow for having been picked
+        from all of theirs.
+        """
+        writer = nearest.named_writer or ""
+        own = (INDEXED, equal("writer", writer), *self.where)
+        count = self.store.count(own)
+        offsets = {count * step // MOST_POOLED for step in range(MOST_POOLED)}
+        spread = [page for offset in sorted(offsets) for page in self.store.find(own, offset=offset, limit=1)]
+        parts = stored_parts(self.store, self.model, [nearest, *spread])
+        usable = {
+            page_id: closest_parts(self.asked.parts, each)[1]
+            for page_id, each in parts.items()
+            if not self.asked.is_scan_of(self.store, page_id, each)
+        }
+        tries = []
+        for pages, picked_from in [(spread, 1), ([nearest], count)][: 1 if count == 1 else 2]:
+            if pages := [page for page in pages if page.id in usable]:
+                pair = closest_parts(self.asked.parts, [pool([usable[page.id] for page in pages])])
+                searched = self.writers * picked_from
+                finding = judge(self.calibration, *pair, searched=searched)
+                tries.append((self._margin(finding, searched), finding, pages))
+        if not tries:
+            return None
+        margin, finding, pages = max(tries, key=lambda each: each[0])
+        return margin, Candidate(
+            writer=writer,
+            verdict=finding.verdict,
+            log10_lr=finding.log10_lr,
+            strength=finding.strength,
+            reason=finding.reason,
+            pages=count,
+            compared=[{"id": page.id, "source": page.source, "page": page.page} for page in pages],
+        )
+
+    def _margin(self, finding: Finding, searched: int) -> float:
+        weighed = finding.weighed
+        return weighed.score - self.calibration.needed(weighed.trust, searched) if weighed else -float("inf")
+
+
+def identify(
+    store: Store, queries: Sequence[QueryInput], *, pool: bool = False, region: Region | None = None, top: int = 5
+) -> Iterator[IdentifyRecord]:
+    """A record for each query page; with `pool`, one for all that can be read. `top` writers are weighed."""
+    if top < 1:
+        raise UsageError(f"top must be 1 or more, and is {top}.")
+    region, writers = check_region(region), len(store.counts("named_writer", (INDEXED,)))
+
+    def answer(pages: Sequence[Query]) -> IdentifyRecord:
+        return under_current_model(store, lambda model: _identify(store, model, pages, writers, top))
+
+    if not pool:
+        yield from cast(Iterator[IdentifyRecord], answer_each(store, queries, lambda query: answer([query]), region))
+        return
+    pages: dict[object, Query] = {}
+    for read in answer_each(store, queries, lambda query: query, region):
+        if isinstance(read, Query):
+            pages.setdefault((read.fingerprint or len(pages), read.region), read)  # twice is no more evidence
+        else:
+            yield cast(IdentifyRecord, read)
+    if pages:
+        yield answer(list(pages.values())) | {"queries": [{"query": q.name, "page": q.page} for q in pages.values()]}
+
+
+def _identify(store: Store, model: Model, queries: Sequence[Query], writers: int, top: int) -> IdentifyRecord:
+    record = IdentifyRecord(query=queries[0].name, page=queries[0].page, writer=None, candidates=[], model=model.id)
+    if not writers:
+        return record | {"reason": "no page of the archive has a writer: ingest with --metadata, or name a group"}
+    samples = [Sample(query.outlines, query.describe(store, model)) for query in queries if len(query.outlines)]
+    if not samples:
+        return record | {"reason": "no writing was found"}
+    where = (~own_pages(queries),)
+    weighing = Weighing(store, model, load_calibration(store), Asked(samples), where, writers)
+    descriptions = [sample.description for sample in samples]
+    # At least two, or a tie between two writers would go unseen.
+    nearest = rank(store, model, descriptions, where=(*where, present("writer")), top=max(top, 2), one_per="writer")
+    weighed = sorted(filter(None, (weighing.candidate(hit.page) for hit in nearest)), key=lambda each: -each[0])
+    record["candidates"] = [candidate for _, candidate in weighed[:top]]
+    confirmed = [(margin, candidate) for margin, candidate in weighed if candidate["verdict"] == "same"]
+    if not confirmed:
+        doubt = weighed[0][1]["reason"] if weighed else None
+        return record | {"reason": doubt or "no named writer's pages are in this hand"}
+    if len(confirmed) > 1 and confirmed[0][0] - confirmed[1][0] < CLEAR_LEAD:
+        return record | {"reason": f"it fits both {confirmed[0][1]['writer']} and {confirmed[1][1]['writer']}"}
+    return record | {"writer": confirmed[0][1]["writer"], "reason": None}

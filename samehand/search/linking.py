@@ -1,0 +1,147 @@
+"""Join pages into hands: first page to neighbouring page, then hand to neighbouring hand, pooled."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.cores import each_in_order, in_batches
+from samehand.handwriting.model import Model
+from samehand.search.models import under_current_model
+from samehand.search.neighbours import nearest_neighbours
+from samehand.search.partition import Hand, Partition
+from samehand.search.store import Store
+from samehand.verify_worker.samples import Writing, pool
+from samehand.verify_worker.stored import main_hands
+from samehand.verify_worker.verdicts import FEWEST_GRAPHEMES
+from samehand.verify_worker.weighing import Calibration
+
+# Two lots of pages, each to be pooled.
+Link = tuple[tuple[int, ...], tuple[int, ...]]
+Progress = Callable[[str, int, int | None], object]
+
+NEIGHBOURS = 3
+# The chance allowed that a page is joined to another writer's.
+RISK = 0.02
+# Two pages that match join their hands only if those, pooled, score this much. It stops a chain of lookalikes.
+AGREEING = 0.0
+MOST_ROUNDS = 16  # each can halve the number of hands
+BATCH = 16
+
+
+@dataclass(frozen=True)
+class Linker:
+    store: Store
+    calibration: Calibration
+    partition: Partition
+    shorts: NDArray[np.int8]  # a row for each page
+    progress: Progress
+
+    def matching_neighbours(self) -> list[tuple[int, int]]:
+        """Pages that match their nearest neighbour, or a near one that is near to them too. The surest first."""
+        nearest = nearest_neighbours(self.shorts, NEIGHBOURS)
+        pages = np.arange(len(nearest))[:, None]
+        wanted = (nearest >= 0) & ((nearest[nearest] == pages[..., None]).any(axis=2) | (np.arange(NEIGHBOURS) == 0))
+        pairs = np.unique(np.sort(np.column_stack([np.nonzero(wanted)[0], nearest[wanted]]), axis=1), axis=0)
+        hand_of = self.partition.hand_of
+        links = [((a,), (b,)) for a, b in pairs.tolist() if self.partition.may_join(hand_of[a], hand_of[b])]
+        return [(a[0], b[0]) for a, b in self._passing(links, "Comparing pages")]
+
+    def join_pages(self, matching: Sequence[tuple[int, int]]) -> None:
+        partition = self.partition
+        for done, (one, other) in enumerate(_cluster_by_cluster(matching)):
+            a, b = partition.hand_of[one], partition.hand_of[other]
+            if partition.may_join(a, b) and (len(a.pages) + len(b.pages) == 2 or self._agree(a, b)):
+                partition.join(a, b)
+            self.progress("Joining pages", done + 1, len(matching))
+
+    def join_hands(self, changed: Iterable[int]) -> None:
+        """Starting from the hands of the `changed` pages, until no two hands match."""
+        partition, tried = self.partition, set[Link]()
+        for _ in range(MOST_ROUNDS):
+            links = sorted(self._near_hands({partition.hand_of[page] for page in changed}) - tried)
+            tried.update(links)
+            changed = []
+            for one, other in self._passing(links, "Comparing groups"):
+                a, b = partition.hand_of[one[0]], partition.hand_of[other[0]]
+                if partition.may_join(a, b) and ((a.typical, b.typical) == (one, other) or self._agree(a, b)):
+                    changed.append(partition.join(a, b).pages[0])
+            if not changed:
+                return
+
+    def _near_hands(self, asking: set[Hand]) -> set[Link]:
+        hands = self.partition.hands()
+        centres = self.shorts[[hand.pages[0] for hand in hands]]
+        for row, hand in enumerate(hands):
+            if len(hand.pages) > 1:
+                total = self.shorts[hand.pages].sum(axis=0, dtype=np.float32)
+                length = np.linalg.norm(centres[row].astype(np.float32)) / (np.linalg.norm(total) or 1)
+                centres[row] = (total * length).round().clip(-127, 127)
+        rows = np.flatnonzero([hand in asking for hand in hands])
+        return {
+            (min(a.typical, b.typical), max(a.typical, b.typical))
+            for row, near in zip(rows, nearest_neighbours(centres, NEIGHBOURS, rows), strict=True)
+            for a, b in ((hands[row], hands[other]) for other in near if other >= 0)
+            if len(a.pages) + len(b.pages) > 2 and self.partition.may_join(a, b)
+        }
+
+    def _passing(self, links: Sequence[Link], stage: str) -> list[Link]:
+        """Those that score as a search of the whole archive would need, the surest first."""
+
+        def margins(batch: list[Link]) -> list[float]:
+            return under_current_model(self.store, lambda model: self._margins(model, batch))
+
+        found: list[float] = []
+        for batch in each_in_order(margins, in_batches(links, BATCH)):
+            found += batch
+            self.progress(stage, len(found), len(links))
+        return [links[index] for index in np.argsort(np.negative(found), kind="stable") if found[index] >= 0]
+
+    def _margins(self, model: Model, links: Sequence[Link]) -> list[float]:
+        calibration, entries = self.calibration, self.partition.entries
+        described = self.store.descriptions(model.id, list({entries[page].id for a, b in links for page in a + b}))
+        unread = {id_: Writing.unread(each) for id_, each in described.items() if len(each.regions) == 1}
+
+        def needed(trust: float) -> float:
+            return calibration.needed(trust, len(entries), risk=RISK)
+
+        def may_pass(link: Link) -> bool:
+            """Most neighbours in a large archive could not, whatever their graphemes. Those need no outlines."""
+            if not all(entries[page].id in unread for side in link for page in side):
+                return True
+            a, b = (pool([unread[entries[page].id] for page in side]) for side in link)
+            if min(len(a), len(b)) < FEWEST_GRAPHEMES:
+                return False
+            trust, standing = calibration.standing(a, b)
+            return calibration.score(a, b, 0.0, trust, standing) >= needed(trust)
+
+        margins = dict.fromkeys(links, -np.inf)
+        for link, a, b in self._writings(model, list(filter(may_pass, links))):
+            weighed = calibration.weigh(a, b)
+            margins[link] = weighed.score - needed(weighed.trust)
+        return list(margins.values())
+
+    def _agree(self, a: Hand, b: Hand) -> bool:
+        found = under_current_model(self.store, lambda model: list(self._writings(model, [(a.typical, b.typical)])))
+        return any(self.calibration.weigh(one, other).score >= AGREEING for _, one, other in found)
+
+    def _writings(self, model: Model, links: Sequence[Link]) -> Iterator[tuple[Link, Writing, Writing]]:
+        """For the links that have enough writing on both sides."""
+        entries = self.partition.entries
+        found = main_hands(self.store, model, list({entries[page] for a, b in links for page in a + b}))
+        for link in links:
+            a, b = ([found[entries[page].id] for page in side if entries[page].id in found] for side in link)
+            if min(sum(map(len, a)), sum(map(len, b))) >= FEWEST_GRAPHEMES:
+                yield link, pool(a), pool(b)
+
+
+def _cluster_by_cluster(pairs: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """In the same order within each connected set, whose pages then stay in memory while it is dealt with."""
+    from scipy.sparse import coo_array, csgraph
+
+    if not pairs:
+        return []
+    ends = np.array(pairs).T
+    sets = csgraph.connected_components(coo_array((np.ones(len(pairs)), ends), (ends.max() + 1,) * 2))[1]
+    return [pairs[index] for index in np.argsort(sets[ends[0]], kind="stable")]

@@ -1,0 +1,97 @@
+"""Signatures measured against a cohort: one page from each of an archive's distinct hands.
+
+What two pages share with the cohort (a script, a school, a scanner) is no evidence of a hand. Each page is regressed
+on the cohort, and what is left of the two is correlated. A page's own hand may be in the cohort, so its nearest
+member is left out. That has a closed form, and so pages of the archive and new queries are scored alike.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.handwriting.compiled import kernel
+
+# Of the regression, against unit signatures. Lower explains more away, and at last the noise too.
+RIDGE = 0.3
+# Two signatures this close are of one page.
+IDENTICAL = 0.98
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """A signature, with all that scoring it needs of the cohort."""
+
+    signature: NDArray[np.float32]
+    products: NDArray[np.float64]  # (n,) with the members
+    weights: NDArray[np.float64]  # (n,) of the regression
+    left_out: NDArray[np.intp]  # the members that may be in its own hand
+    spread: float  # of the upper half of its correlations with the other members
+    explained: float  # the share of it that the other members account for
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    members: NDArray[np.int8]  # (n, d) signatures, each scaled to fill a byte
+    inverse: NDArray[np.float64]  # (n, n) of their products plus the ridge
+
+    @classmethod
+    def of(cls, signatures: NDArray[np.float32]) -> Self:
+        members = (signatures * (127 / (abs(signatures).max(axis=1, keepdims=True) + 1e-9))).round()
+        units = members / (np.linalg.norm(members, axis=1, keepdims=True) + 1e-9)
+        inverse = np.linalg.inv((units @ units.T).astype(np.float64) + RIDGE * np.eye(len(units)))
+        return cls(members.astype(np.int8), (inverse + inverse.T) / 2)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    @cached_property
+    def _lengths(self) -> NDArray[np.float64]:
+        return np.sqrt([_products(row[None], row.astype(np.int16))[0] + 1e-9 for row in self.members])
+
+    def place(self, signature: NDArray[np.float32]) -> Placed:
+        scale = 511 / (float(abs(signature).max()) + 1e-9)
+        products = _products(self.members, (signature * scale).round().astype(np.int16)) / (self._lengths * scale)
+        weights, diagonal = self.inverse @ products, self.inverse.diagonal()
+        left_out = np.argsort(-weights / np.sqrt(diagonal))[: 2 if products.max() > IDENTICAL else 1]
+        # The regression again, without those members...
+        rows = self.inverse[left_out]
+        share = np.linalg.solve(rows[:, left_out], rows)
+        others = np.delete(weights - weights[left_out] @ share, left_out)
+        diagonal = np.delete(diagonal - (rows * share).sum(axis=0), left_out)
+        explained = others @ np.delete(products, left_out)
+        # ...and then without each other member in turn, which gives the correlation with that member.
+        norms = (1 / diagonal - RIDGE) * (1 - explained + others**2 / diagonal)
+        correlations = others / diagonal / np.sqrt(norms.clip(1e-9))
+        spread = np.sqrt(2 * np.mean(correlations.clip(0) ** 2))
+        return Placed(signature, products, weights, left_out, float(spread) + 1e-6, float(explained))
+
+    def standing(self, a: Placed, b: Placed) -> float:
+        """The correlation of the two, in standard deviations of theirs with other hands."""
+        left_out = np.union1d(a.left_out, b.left_out)
+        products, weights = np.stack([a.products, b.products]), np.stack([a.weights, b.weights])
+        restored = weights[:, left_out] @ np.linalg.solve(self.inverse[left_out][:, left_out], weights[:, left_out].T)
+        left = restored - products @ weights.T
+        shared = a.signature @ b.signature + (left[0, 1] + left[1, 0]) / 2
+        return float(shared / np.sqrt(max((1 + left[0, 0]) * (1 + left[1, 1]), 1e-9) * a.spread * b.spread))
+
+    def closest_pairs(self, count: int) -> NDArray[np.intp]:
+        """(count, 2): the members that are most alike, given all the others."""
+        rows, columns = np.triu_indices(len(self), 1)
+        scale = np.sqrt(self.inverse.diagonal())
+        order = np.argsort(self.inverse[rows, columns] / (scale[rows] * scale[columns]), kind="stable")[:count]
+        return np.column_stack([rows[order], columns[order]])
+
+
+@kernel
+def _products(rows: NDArray[np.int8], vector: NDArray[np.int16]) -> NDArray[np.int32]:
+    """In integers: a quarter of the memory to read, and the same sum in whatever order it is taken."""
+    products = np.empty(len(rows), np.int32)
+    for i in range(len(rows)):
+        total = np.int32(0)
+        for k in range(len(vector)):
+            total = np.int32(total + np.int32(rows[i, k]) * np.int32(vector[k]))
+        products[i] = total
+    return products

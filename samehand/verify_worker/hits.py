@@ -1,0 +1,71 @@
+"""Verdicts on the hits of a search."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from samehand.cores import in_batches
+from samehand.handwriting.model import Model
+from samehand.handwriting.outlines import Outlines
+from samehand.search.store import Store
+from samehand.verify_worker.calibration import load_calibration
+from samehand.verify_worker.duplicates import same_sheet
+from samehand.verify_worker.samples import Sample, Writing, closest_parts, pool
+from samehand.verify_worker.stored import stored_parts
+from samehand.verify_worker.verdicts import DUPLICATE, Finding, judge, level_used
+
+BATCH = 100
+GONE = Finding("inconclusive", 0.0, "the page has left the archive")
+
+
+class Asked:
+    """A query's samples, cut once for all its hits."""
+
+    def __init__(self, samples: Sequence[Sample], level: str = "graphemes") -> None:
+        self._each = [(sample.outlines, sample.parts(level)) for sample in samples]
+        self.parts = self._each[0][1] if len(samples) == 1 else [pool([parts[0] for _, parts in self._each])]
+
+    def is_scan_of(self, store: Store, page_id: str, parts: Sequence[Writing]) -> bool:
+        """Whether a stored page is the sheet of any of the samples."""
+
+        def both(outlines: Outlines) -> tuple[Outlines, Outlines] | None:
+            stored = store.outlines([page_id]).get(page_id)
+            return None if stored is None else (outlines, stored)
+
+        return any(same_sheet(closest_parts(own, parts), partial(both, outlines)) for outlines, own in self._each)
+
+
+def judge_hits(
+    store: Store,
+    model: Model,
+    samples: Sequence[Sample],
+    ids: Sequence[str],
+    *,
+    searched: int,
+    method: str = "best",
+    level: str = "graphemes",
+) -> list[dict[str, Any]]:
+    """Plain JSON for each page id, in order. Several samples are pooled. `searched` pages passed the filter."""
+    level = level_used(method, level)
+    calibration, asked = load_calibration(store), Asked(samples, level)
+    findings = dict.fromkeys(ids, GONE)
+    for batch in in_batches(ids, BATCH):
+        for page_id, parts in stored_parts(store, model, list(store.pages(batch).values()), level).items():
+            pair = closest_parts(asked.parts, parts)
+            finding = judge(calibration, *pair, searched=searched, method=method, level=level)
+            if finding.verdict != "different" and asked.is_scan_of(store, page_id, parts):
+                finding = replace(DUPLICATE, information=finding.information)
+            findings[page_id] = finding
+    return [_verdict_of_hit(findings[page_id]) for page_id in ids]
+
+
+def _verdict_of_hit(finding: Finding) -> dict[str, Any]:
+    return {
+        "verdict": None if finding.duplicate else finding.verdict,
+        "log10_lr": None if finding.duplicate else finding.log10_lr,
+        "strength": None if finding.duplicate else finding.strength,
+        "reason": finding.reason,
+        "duplicate": finding.duplicate,
+        "mutual_information": finding.information and round(finding.information.bits, 5),
+    }

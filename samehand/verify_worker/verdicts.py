@@ -1,0 +1,79 @@
+"""From weighed evidence to `same`, `different` or `inconclusive`, and to the words that examiners use."""
+
+from dataclasses import dataclass, replace
+
+from samehand.errors import UsageError
+from samehand.handwriting.tokens import LEVELS
+from samehand.verify_worker.information import Information, mutual_information
+from samehand.verify_worker.published import normals, ratio_of_normals
+from samehand.verify_worker.samples import Writing
+from samehand.verify_worker.weighing import DIFFERENT, SAME, Calibration, Weighed
+
+# A long word has about 15, and a line about 60.
+FEWEST_GRAPHEMES = 24
+FEWEST_PIECES = {"graphemes": FEWEST_GRAPHEMES, "bigrams": 12, "trigrams": 8}
+# Capitals are of one height: `Writing.evenness` is above this for them, and less by the gap for small letters.
+CAPITALS = 0.7
+CAPITALS_GAP = 0.12
+# The least log10 likelihood ratio for each.
+STRENGTHS = {"strong": 3.0, "moderate": 1.0, "weak": 0.3}
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    verdict: str
+    log10_lr: float  # 0 where the samples cannot be compared
+    reason: str | None = None  # why it is inconclusive
+    information: Information | None = None
+    weighed: Weighed | None = None  # only by the default method
+    duplicate: bool = False
+
+    @property
+    def strength(self) -> str:
+        for word, least in STRENGTHS.items():
+            if abs(self.log10_lr) >= least:
+                return f"{word} support for {'one writer' if self.log10_lr > 0 else 'different writers'}"
+        return "no support either way"
+
+
+DUPLICATE = Finding("inconclusive", 0.0, "two scans of one sheet are no evidence of a hand", duplicate=True)
+
+
+def level_used(method: str, level: str) -> str:
+    """The default method is calibrated on graphemes."""
+    if method not in ("best", "paper") or level not in LEVELS:
+        raise UsageError(f"method must be best or paper, and level one of {', '.join(LEVELS)}.")
+    return level if method == "paper" else "graphemes"
+
+
+def judge(
+    calibration: Calibration,
+    a: Writing,
+    b: Writing,
+    *,
+    searched: float = 1,
+    method: str = "best",
+    level: str = "graphemes",
+) -> Finding:
+    """`searched` is the number of pages from which `b` was picked as the most like `a`."""
+    level = level_used(method, level)
+    if (fewest := min(len(a), len(b))) < FEWEST_PIECES[level]:
+        lack = f"too little writing: {fewest} {level}, and a verdict needs {FEWEST_PIECES[level]}, or half a line"
+        return Finding("inconclusive", 0.0, lack if fewest else "one sample has no writing")
+    if method == "paper":
+        information = mutual_information(a.graphemes.shapes, b.graphemes.shapes, level)
+        ratio = ratio_of_normals(information.adjusted, *normals(level))
+        return Finding("same" if ratio > 0 else "different", Calibration().ratio(ratio), None, information)
+
+    weighed = calibration.weigh(a, b)
+    found = Finding("inconclusive", calibration.ratio(weighed.score), None, weighed.information, weighed)
+    if found.log10_lr >= SAME:
+        if searched <= 1 or weighed.score >= calibration.needed(weighed.trust, searched):
+            return replace(found, verdict="same")
+        return replace(found, reason=f"alike, but among {searched:,.0f} pages another writer's could be as alike")
+    if max(a.evenness, b.evenness) >= CAPITALS and abs(a.evenness - b.evenness) >= CAPITALS_GAP:
+        unlike = "only one sample is in capitals, or letters all of one height, so like cannot be compared with like"
+        return replace(found, log10_lr=0.0, reason=unlike)
+    if found.log10_lr <= DIFFERENT:
+        return replace(found, verdict="different")
+    return replace(found, reason="the evidence is too weak either way")
