@@ -47,8 +47,15 @@ def searching(archive: Archive, queries: list[str], options: Namespace) -> Itera
 
 def run(options: Namespace) -> int:
     done = failed = 0
+    reported = []
+    if options.report:
+        from samehand.web.rendering import check_report_path
+
+        check_report_path(options.report)
     with shared.open_archive(options) as archive:
         for record in searching(archive, options.images, options):
+            if options.report:
+                reported.append(record)
             if options.json:
                 print_json(record)
             elif "error" not in record:
@@ -57,6 +64,11 @@ def run(options: Namespace) -> int:
                 say(record["error"])
             failed += "error" in record
             done += "error" not in record
+        if options.report and done:
+            from samehand.web.report import write_search_report
+
+            write_search_report(options.report, archive.store, reported, options.images, vars(options))
+            say(f"The report is in {options.report}.")
     return exit_status(done, failed)
 
 
