@@ -37,9 +37,9 @@ def generate_page(
     corner = (round(MARGIN * scale), shape[0] - round(18 * scale))
     text = f"GENERATED HANDWRITING - made-up writer {writer}, sheet {sheet}"
     cv2.putText(label, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.6 * scale, (255,), 1, cv2.LINE_AA)
-    paper = cv2.addWeighted(paper, 1, label, -LABEL_DEPTH / 255, 0)
+    paper -= label // (255 // LABEL_DEPTH)
     if lines == 0:
-        return np.asarray(paper, np.uint8)
+        return paper
     darkness = random.uniform(0.68, 0.88)
     ink = _ink(hand, _lay_out(hand, lines, capitals, random), shape, scale)
     flow = _clouds(shape, (lines + 2, 24), random, mean=255 * darkness, spread=12)

@@ -1,0 +1,1 @@
+"""Accuracy on pages whose writers are known."""

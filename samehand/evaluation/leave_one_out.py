@@ -1,0 +1,91 @@
+"""Every page is a query against all the others, through the same ingest and search that users run."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from samehand.archive import Archive
+from samehand.cores import each_in_order
+from samehand.errors import InputError
+from samehand.evaluation.figures import average_precision, percent, top_rates
+from samehand.evaluation.labels import Labelled
+from samehand.ingest.runner import Progress
+from samehand.search.pages import Page, page_id
+from samehand.search.queries import StoredQuery
+
+log = logging.getLogger(__name__)
+
+# How far down a ranking is read: at least this, and this many times the pages wanted.
+LEAST_DEPTH, DEPTH_FOR_EACH = 100, 3
+
+
+@dataclass(frozen=True)
+class Found:
+    id: str
+    writer: str
+    rank: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one query."""
+
+    page: Page
+    writer: str
+    precision: float = 0.0  # average precision
+    right: Found | None = None  # the best hit by its writer
+    wrong: Found | None = None  # the best by another
+
+
+def rank_all(
+    archive: Archive, labelled: Sequence[Labelled], *, method: str, level: str, progress: Progress
+) -> list[Outcome]:
+    """Fill an empty archive, without labels, and search for each page whose writer has another."""
+    writers = {page_id(each.page.source, each.page.page): each.writer for each in labelled}
+    archive.ingest(list(dict.fromkeys(map(_spelling, labelled))), match=False, progress=progress)
+    pages = archive.store.pages(list(writers))
+    # A copy of a file is the page itself, which a search leaves out.
+    distinct = {page.fingerprint or page.id: page for page in reversed(pages.values())}
+    if copies := pages.keys() - {page.id for page in distinct.values()}:
+        log.warning("Left out, being copies of other pages: %d.", len(copies))
+        archive.store.remove(list(copies))
+    sizes = Counter(writers[page.id] for page in distinct.values())
+    queries = [pages[id_] for id_ in writers if id_ in pages and id_ not in copies and sizes[writers[id_]] > 1]
+    if not queries:
+        raise InputError("No writer has two pages, so no search can succeed. --protocol paper needs only one each.")
+
+    def search(page: Page) -> Outcome:
+        writer = writers[page.id]
+        if page.status != "indexed":
+            log.warning("%s: %s. It counts as a miss.", page.source, (page.reason or "").rstrip("."))
+            return Outcome(page, writer)
+        depth = max(LEAST_DEPTH, DEPTH_FOR_EACH * (sizes[writer] - 1))
+        (record,) = archive.search(StoredQuery(page.id), top=depth, all=True, verify=False, method=method, level=level)
+        hits = [Found(hit["id"], writers[hit["id"]], hit["rank"], hit["score"]) for hit in record["hits"]]
+        right = [hit for hit in hits if hit.writer == writer]
+        wrong = next((hit for hit in hits if hit.writer != writer), None)
+        precision = average_precision([hit.rank for hit in right], sizes[writer] - 1)
+        return Outcome(page, writer, precision, right[0] if right else None, wrong)
+
+    outcomes = []
+    for outcome in each_in_order(search, queries):
+        outcomes.append(outcome)
+        progress("searching", len(outcomes), len(queries))
+    return outcomes
+
+
+def ranking_figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    return {
+        "queries": len(outcomes),
+        "unread": sum(outcome.page.status != "indexed" for outcome in outcomes),
+        **top_rates([outcome.right.rank if outcome.right else None for outcome in outcomes]),
+        "map": percent([outcome.precision for outcome in outcomes]),
+    }
+
+
+def _spelling(labelled: Labelled) -> str:
+    page = labelled.page
+    return f"{page.source}#page={page.page}" if page.pages > 1 else page.source

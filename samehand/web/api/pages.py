@@ -1,0 +1,192 @@
+"""Pages and their pictures, and queries on their way in."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import APIRouter, Response, UploadFile
+
+from samehand.records import PageRecord, page_record
+from samehand.search.filters import INDEXED, equal, parse_filter
+from samehand.search.searching import FACETS, MOST_FACET_VALUES
+from samehand.web import drawing
+from samehand.web.api.parameters import (
+    Address,
+    Conditions,
+    Limit,
+    Offset,
+    RegionText,
+    TheSite,
+    Words,
+    gives,
+    gives_file,
+    next_offset,
+    region_of,
+)
+from samehand.web.exhibits import base_name
+from samehand.web.site import Site
+from samehand.web.uploads import Upload
+
+routes = APIRouter(tags=["pages"])
+
+# Pixels. A strip is drawn for screens with more than one pixel to the point.
+LONGEST, LONGEST_ZOOMED = 1600, 5000
+STRIP, NARROW_STRIP = (1320, 220), (600, 240)
+
+
+@routes.post("/queries", status_code=201)
+def upload_query(site: TheSite, file: UploadFile) -> dict[str, Any]:
+    """Keep an image or PDF for a short while. The `id` that comes back stands for its first page."""
+    with site.working:
+        return _accepted(site, site.uploads.add_file(file.filename or "upload", file.file))
+
+
+@routes.post("/queries/address", status_code=201)
+def link_query(site: TheSite, address: Address) -> dict[str, Any]:
+    """The same for a manifest, canvas or image. `leaves` has an id for each canvas."""
+    return _accepted(site, site.uploads.add_address(address.url, trusted=not site.access.read_only))
+
+
+def _accepted(site: Site, upload: Upload) -> dict[str, Any]:
+    first = next(iter(upload.leaves))
+    try:
+        if len(upload.leaves) == 1:
+            upload.exhibit(first, None)  # so that a broken file is refused now
+    except BaseException:
+        site.uploads.discard(upload)
+        raise
+    return {"id": upload.id_of(first), "query": upload.name, "leaves": _leaves(upload)}
+
+
+def _leaves(upload: Upload) -> list[dict[str, str]]:
+    return [{"id": upload.id_of(page), "label": leaf.label or str(page)} for page, leaf in upload.leaves.items()]
+
+
+@routes.get("/pages")
+def list_pages(
+    site: TheSite,
+    where: Conditions = None,
+    text: Words = None,
+    offset: Offset = 0,
+    limit: Limit = 100,
+    counts: bool = False,
+) -> dict[str, Any]:
+    """Indexed `pages` by source and page number, their `total` and, if asked, their `counts` by facet."""
+    store, chosen = site.archive.store, (INDEXED, *parse_filter(where or (), text))
+    total = store.count(chosen)
+    pages = site.shown([page_record(page) for page in store.find(chosen, offset=offset, limit=limit)])
+    record: dict[str, Any] = {"pages": pages, "total": total, "next_offset": next_offset(offset, limit, total)}
+    if counts:
+        record["counts"] = {
+            name: store.counts(field, chosen, limit=MOST_FACET_VALUES) for name, field in FACETS.items()
+        }
+    return record
+
+
+@routes.get("/pages/{id}", **gives(PageRecord))
+def one_page(site: TheSite, id: str) -> dict[str, Any]:
+    """`scan` is false when the scan has moved or changed. An uploaded query has fewer keys, and its `leaves`."""
+    if not (found := site.uploads.find(id)):
+        return {**site.shown(page_record(site.page(id))), "scan": bool(_scan(site, id, LONGEST))}
+    upload, page = found
+    with site.working:
+        query = upload.exhibit(page, None).query
+    leaf = upload.leaves[page]
+    return {
+        "id": id,
+        "source": upload.name,
+        "page": page,
+        "label": leaf.label,
+        "link": leaf.link,
+        "width": query.outlines.width,
+        "height": query.outlines.height,
+        "sha256": query.sha256,
+        "fields": leaf.metadata,
+        "scan": True,
+        "leaves": _leaves(upload),
+    }
+
+
+@routes.get("/pages/{id}/image", **gives_file("image/jpeg"))
+def page_image(site: TheSite, id: str, large: bool = False) -> Response:
+    """The upright page. When its scan cannot be read, it is drawn from its outlines and thumbnail."""
+    longest = LONGEST_ZOOMED if large else LONGEST
+
+    def redraw() -> bytes:
+        exhibit = site.exhibit(id)
+        return drawing.encode(drawing.stand_in(exhibit.query.outlines, exhibit.query.thumbnail, exhibit.size(longest)))
+
+    return picture_response(_scan(site, id, longest) or _drawn(site, id, ("redrawn", longest), redraw))
+
+
+@routes.get("/pages/{id}/ink", **gives_file("image/png"))
+def page_ink(site: TheSite, id: str, region: RegionText = None) -> Response:
+    """The ink that the scores are computed from, as a layer to lay over the page."""
+
+    def draw() -> bytes:
+        exhibit = site.exhibit(id, region_of(region))
+        return drawing.encode(drawing.ink_layer(exhibit.query.outlines, exhibit.size(2 * LONGEST)))
+
+    return picture_response(_drawn(site, id, ("ink", region), draw), "image/png")
+
+
+@routes.get("/pages/{id}/strip", **gives_file("image/jpeg"))
+def page_strip(site: TheSite, id: str, region: RegionText = None, narrow: bool = False) -> Response:
+    """A few lines of the page, large enough to read."""
+
+    def draw() -> bytes:
+        return drawing.encode(site.exhibit(id, region_of(region)).strip(NARROW_STRIP if narrow else STRIP))
+
+    return picture_response(_drawn(site, id, ("strip", region, narrow), draw))
+
+
+def _scan(site: Site, id_: str, longest: int) -> bytes:
+    """Empty if the scan cannot be read."""
+
+    def draw() -> bytes:
+        scan = site.exhibit(id_).scan(longest)
+        return b"" if scan is None else drawing.encode(scan)
+
+    return _drawn(site, id_, ("scan", longest), draw)
+
+
+def _drawn(site: Site, id_: str, what: tuple[object, ...], draw: Callable[[], bytes]) -> bytes:
+    if site.uploads.find(id_):  # never cached, or it would outlast its query
+        with site.pictures.drawing:
+            return draw()
+    return site.pictures.get((id_, site.page(id_).ink_key, *what), draw)
+
+
+def picture_response(content: bytes, media_type: str = "image/jpeg") -> Response:
+    return Response(content, media_type=media_type, headers={"Cache-Control": "private, max-age=300"})
+
+
+@routes.get("/volumes")
+def largest_volumes(site: TheSite) -> dict[str, Any]:
+    """The 30 volumes with the most pages, each with the id of its `first`."""
+    store = site.archive.store
+    volumes = [
+        {"volume": volume, "pages": pages, "first": first.id}
+        for volume, pages in store.counts("volume", (INDEXED,), limit=30).items()
+        for first in store.find((INDEXED, equal("volume", volume)), limit=1)
+    ]
+    return {"volumes": site.shown(volumes)}
+
+
+@routes.get("/volume")
+def volume_of_page(site: TheSite, page: str, offset: Offset = 0, limit: Limit = 2000) -> dict[str, Any]:
+    """The volume that a page is in: its `pages` in order, each with its group."""
+    store, volume = site.archive.store, site.page(page).volume
+    chosen = (INDEXED, equal("volume", volume))
+    total = store.count(chosen)
+    pages = [
+        {
+            "id": leaf.id,
+            "name": leaf.label or (f"page {leaf.page}" if leaf.origin.get("pages", 1) > 1 else base_name(leaf.source)),
+            "group": leaf.group,
+            "group_name": leaf.group_name,
+        }
+        for leaf in store.find(chosen, offset=offset, limit=limit)
+    ]
+    return site.shown(
+        {"volume": volume, "pages": pages, "total": total, "next_offset": next_offset(offset, limit, total)}
+    )

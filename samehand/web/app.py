@@ -1,0 +1,78 @@
+"""The web application: the API's routes and the page's files, behind the guard."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from typing_extensions import TypedDict
+
+from samehand.errors import InputError, SamehandError, UsageError
+from samehand.web.access import Guard
+from samehand.web.api import holdings, pages, searches, writers
+from samehand.web.site import Site
+from samehand.web.uploads import NotFound
+
+log = logging.getLogger(__name__)
+
+STATIC = Path(__file__).parent / "static"
+SWEEP_SECONDS = 60
+STATUSES = {UsageError: 400, NotFound: 404, InputError: 422}
+
+
+class ErrorRecord(TypedDict):
+    error: str
+
+
+def create_app(site: Site) -> FastAPI:
+    """The application closes the site when it stops. The archive stays the caller's to close."""
+
+    async def sweep() -> None:
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            site.uploads.sweep()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        sweeping = asyncio.create_task(sweep())
+        try:
+            yield
+        finally:
+            sweeping.cancel()
+            site.close()
+
+    # FastAPI's own documentation pages load their scripts from a CDN.
+    app = FastAPI(title="samehand", version=version("samehand"), lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.state.site = site
+    for part in (searches, pages, writers, holdings):
+        app.include_router(part.routes, prefix="/api", responses={"4XX": {"model": ErrorRecord}})
+    app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_middleware(Guard, access=site.access)
+    for kind in (SamehandError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, _error_response)
+    return app
+
+
+async def _error_response(request: Request, error: Exception) -> JSONResponse:
+    """Every failure is `{"error": sentence}`, as in the command line's records."""
+    status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), None)
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, RequestValidationError):
+        status, message = 400, " ".join(f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors())
+    elif status:
+        message = str(error)
+    elif isinstance(error, SamehandError):
+        log.warning("%s", error)
+        status, message = 503, "The archive does not answer." if request.app.state.site.access.read_only else str(error)
+    else:
+        status, message = 500, "The server failed. Its log has the cause."
+    return JSONResponse({"error": message}, status)

@@ -1,0 +1,50 @@
+// The HTTP API, and the addresses of views. All are relative, so the page works under a proxy's prefix.
+
+function encode(parameters) {
+  const pairs = Object.entries(parameters).flatMap(([name, values]) =>
+    [values].flat().filter(Boolean).map((value) => [name, value]),
+  );
+  return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
+}
+
+export const apiUrl = (path, parameters = {}) => `api/${path}${encode(parameters)}`;
+export const address = (view, parameters = {}) => `#/${view}${encode(parameters)}`;
+export const pictureUrl = (id, kind, parameters) => apiUrl(`pages/${encodeURIComponent(id)}/${kind}`, parameters);
+
+export function go(view, parameters) {
+  location.hash = address(view, parameters);
+}
+
+async function request(url, options) {
+  const response = await fetch(url, options).catch((error) => {
+    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is samehand serve still running?");
+  });
+  if (response.ok) return response.json();
+  const body = await response.json().catch(() => ({}));
+  const message = body.error ?? `The server answered ${response.status} ${response.statusText}.`;
+  throw Object.assign(new Error(message), { status: response.status });
+}
+
+export const get = (path, parameters, signal) => request(apiUrl(path, parameters), { signal });
+
+export const post = (path, body = {}) =>
+  request(
+    apiUrl(path),
+    body instanceof FormData
+      ? { method: "POST", body }
+      : { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json" } },
+  );
+
+/** What this server allows: filled in once, before the first view is drawn. */
+export const server = { read_only: true, largest_upload: Infinity };
+
+export function formOf(name, files) {
+  const form = new FormData();
+  for (const file of files) {
+    if (file.size > server.largest_upload) {
+      throw new Error(`${file.name}: larger than the ${server.largest_upload / 2 ** 20} MB that this server takes.`);
+    }
+    form.append(name, file, file.name);
+  }
+  return form;
+}
