@@ -9,7 +9,7 @@ from datetime import date
 from functools import lru_cache
 
 from samehand.errors import InputError, UsageError
-from samehand.ingest.columns import POSSIBLY_FILES, ROLES, bare_name, find_roles, is_known
+from samehand.ingest.columns import FOLDERS, POSSIBLY_FILES, ROLES, bare_name, find_roles, is_known
 from samehand.ingest.dates import DateRange, day_order, is_undated, read_date
 from samehand.ingest.names import Located, PageNames
 from samehand.ingest.tables import Row, Table, column_key, read_table
@@ -70,12 +70,16 @@ class Catalogue:
         matching = Matching([None] * len(pages), [], [], [])
         claims: dict[int, list[tuple[tuple[int, int], int, Entry]]] = defaultdict(list)
         spelling = self._usual_spellings()
-        for row in self.table.rows:
+        listed = self._names(column, names)
+        names.expect(name for own in listed for name in own)
+        for row, own in zip(self.table.rows, listed, strict=True):
             where = f"{self.path}, line {row.line}"
             cells = row.cells.items()
             fields = {key: spelling.get((key, value), value) for key, value in cells if value and key != column}
             entry, doubt = _entry(fields, self.roles, day_first)
-            found = self._pages_of(row, column, names, where, matching)
+            if not own:
+                matching.unmatched.append(f"{where}: the {column} column is empty.")
+            found = self._pages_of(row, own, names, where, matching)
             for index, closeness in found.items():
                 claims[index].append((closeness, row.line, entry))
             if found and doubt:
@@ -100,21 +104,29 @@ class Catalogue:
         return [*self.roles["date"], *self.roles["date from"], *self.roles["date to"]]
 
     def _file_column(self, names: PageNames) -> str:
-        """Of the columns that may hold file names, the first that names the most pages."""
-        if len(self.roles["file"]) == 1:
-            return self.roles["file"][0]
-        return max(self.roles["file"], key=lambda key: sum(bool(names.find(row.cells[key])) for row in self.table.rows))
+        """Of the columns that may hold file names, the first that names the most pages. A folder is a last resort."""
+        options = [key for key in self.roles["file"] if bare_name(key) not in FOLDERS] or self.roles["file"]
+        if len(options) == 1:
+            return options[0]
+        return max(options, key=lambda key: sum(bool(names.find(row.cells[key])) for row in self.table.rows))
+
+    def _names(self, column: str, names: PageNames) -> list[list[str]]:
+        """Each row's file names, under the row's folder if another column gives folders on disk, not cardboard ones."""
+        listed = [names.split(row.cells[column]) for row in self.table.rows]
+        for key in self.roles["file"]:
+            folders = [row.cells[key] for row in self.table.rows] if key != column and bare_name(key) in FOLDERS else []
+            if any(names.find(f"{folder}/") for folder in set(folders) if folder):
+                pairs = zip(folders, listed, strict=True)
+                return [[f"{folder}/{name}" for name in own or [""]] if folder else own for folder, own in pairs]
+        return listed
 
     def _pages_of(
-        self, row: Row, column: str, names: PageNames, where: str, matching: Matching
+        self, row: Row, own: list[str], names: PageNames, where: str, matching: Matching
     ) -> dict[int, tuple[int, int]]:
         """The pages that a row names, each with how closely. Reports the names that do not resolve."""
-        cell = row.cells[column]
-        if not cell:
-            matching.unmatched.append(f"{where}: the {column} column is empty.")
         found: dict[int, tuple[int, int]] = {}
         part = next((row.cells[key] for key in self.roles["page"] if row.cells[key]), "")
-        for name in names.split(cell):
+        for name in own:
             targets = names.find(name)
             if len(targets) > 1:
                 examples = ", ".join(target.path for target in targets[:3]) + (", …" if len(targets) > 3 else "")
@@ -160,7 +172,8 @@ def read_catalogue(
         raise UsageError(f"a column cannot be the “{min(unknown)}”. It can be one of: {', '.join(ROLES)}.")
     table = read_table(path, expect=list(chosen.values()), known=is_known)
     roles = find_roles(key for key in table.columns if key not in map(column_key, chosen.values()))
-    roles["file"] += [key for key in table.columns if bare_name(key) in POSSIBLY_FILES]
+    if not any(row.cells[key] for key in roles["file"] for row in table.rows):
+        roles["file"] += [key for key in table.columns if bare_name(key) in POSSIBLY_FILES]
     roles |= {role: [column_key(name)] for role, name in chosen.items()}
     if not roles["file"]:
         raise InputError(
@@ -178,7 +191,10 @@ def entry_from(metadata: Mapping[str, str]) -> Entry:
 @lru_cache(maxsize=16)  # the pages of a volume come together, and mostly share it
 def _entry_from(metadata: tuple[tuple[str, str], ...]) -> Entry:
     fields = {column_key(label): value for label, value in metadata if value}
-    return _entry(fields, find_roles(fields), None)[0]
+    roles = find_roles(fields)
+    # In a library's description "hand" is the kind of script, and "writer" is often the author.
+    roles["writer"] = [key for key in roles["writer"] if bare_name(key) == "scribe"]
+    return _entry(fields, roles, None)[0]
 
 
 def _entry(fields: dict[str, str], roles: dict[str, list[str]], day_first: bool | None) -> tuple[Entry, str]:

@@ -9,11 +9,13 @@ from functools import lru_cache
 # often someone else held the pen.
 NAMES = {
     "file": "file filename filepath path image imagefile imagefilename imagename imagepath scan scanfile fichier datei"
-    " dateiname bestand bestandsnaam archivo files filenames images pdf folder fileurl imageurl manifest manifesturl",
-    "page": "page pagenumber pageno pdfpage pages",
+    " dateiname bestand bestandsnaam archivo files filenames images pdf fileurl"
+    " imageurl manifest manifesturl folder directory",
+    "page": "page pagenumber pageno pdfpage",
     "writer": "writer scribe hand",
     "date": "date datecreated created creationdate dateofcreation publishedcreateddate dateoforigin unitdate dates"
     " daterange datestatement dating dated datum datierung datering datation fecha year jahr annee dateissued issued"
+    " publishdate publicationdate"
     " century period time navdate",
     "date from": "datefrom startdate datestart fromdate notbefore yearfrom startyear earliestdate",
     "date to": "dateto enddate dateend todate notafter yearto endyear latestdate",
@@ -23,8 +25,9 @@ NAMES = {
     " cote referencecode reference refno unitid inventorynumber",
 }
 ROLES = tuple(NAMES)
-# Columns that hold file names in some catalogues and something else in others. The one that matches pages is used.
-POSSIBLY_FILES = ("identifier", "headeridentifier", "url", "source", "id", "name", "object", "objectid")
+FOLDERS = ("folder", "directory")
+# Columns that hold file names in some catalogues and something else in others: used if there is no other.
+POSSIBLY_FILES = ("identifier", "headeridentifier", "url", "source", "name", "object", "objectid")
 
 _RANKS = {name: (role, rank) for role, names in NAMES.items() for rank, name in enumerate(names.split())}
 _VOCABULARY = re.compile(r"^(?:dublin ?core|dcterms|dct|dc|item type metadata|(?:metadata\.)?mods) ?[:._ ] ?")

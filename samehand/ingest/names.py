@@ -4,8 +4,8 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Protocol
@@ -53,6 +53,8 @@ class PageNames:
         self._targets: dict[str, Target] = {}
         self._named: list[dict[str, list[Target]]] = [{}, {}, {}]  # for FILE, FILE_STEM and FOLDER
         self._by_parent: dict[tuple[int, str], dict[tuple[str, ...], list[Target]]] = {}
+        self._expected: set[str] = set()
+        self._endings: dict[int, Counter[tuple[str, ...]]] = {}
         in_folder: dict[str, list[int]] = defaultdict(list)
         for index, page in enumerate(pages):
             self._target(page.source).pages.append(index)
@@ -63,6 +65,10 @@ class PageNames:
             while os.path.basename(folder):
                 self._target(folder, is_folder=True).pages.extend(indices)
                 folder = os.path.dirname(folder)
+
+    def expect(self, names: Iterable[str]) -> None:
+        """All of a catalogue's names. It may cover boxes that are not yet ingested, whose files have the same names."""
+        self._expected, self._endings = set(names), {}
 
     def split(self, cell: str) -> list[str]:
         """The names in a cell. It is a list only if it is not itself a name: files have commas too."""
@@ -90,12 +96,12 @@ class PageNames:
                 return candidates
             if len(candidates) > 1:
                 below_parent = self._with_parent(kind, wanted)
-                if foreign and not below_parent and not self._elsewhere(wanted, 1):
+                if foreign and not below_parent and not self._elsewhere(parts, 1):
                     return candidates
                 candidates = below_parent
             shared = [_shared_ending(wanted[:-1], target.folders) + 1 for target in candidates]
             most = max(shared, default=0)
-            if most == len(wanted) or (most and (foreign or most > 1) and not self._elsewhere(wanted, most)):
+            if most == len(wanted) or (most and (foreign or most > 1) and not self._elsewhere(parts, most)):
                 return [target for target, count in zip(candidates, shared, strict=True) if count == most]
         return []
 
@@ -112,9 +118,12 @@ class PageNames:
             chosen = [index for index, page in pages.items() if getattr(page, "label", "").lower() == part.lower()]
         return dict.fromkeys(chosen, (target.closeness, 1 - len(chosen)))
 
-    def _elsewhere(self, wanted: tuple[str, ...], shared: int) -> bool:
-        """Whether the part of a path that disagrees is another folder of this archive, whose file is then missing."""
-        return wanted[-shared - 1] in self._named[FOLDER]
+    def _elsewhere(self, parts: tuple[str, ...], shared: int) -> bool:
+        """Whether a path that agrees only in its last parts may mean another file: the part that disagrees is another
+        folder of this archive, or the catalogue has another path with the same ending."""
+        if shared not in self._endings:
+            self._endings[shared] = Counter(path[-shared:] for path in set(map(_parts, self._expected)))
+        return parts[-shared - 1] in self._named[FOLDER] or self._endings[shared][parts[-shared:]] > 1
 
     def _with_parent(self, kind: int, wanted: tuple[str, ...]) -> list[Target]:
         """Indexed on first use: ten thousand volumes may each have a 0001.jpg."""

@@ -60,6 +60,9 @@ def list_pages(
         if not location or not (named or files.is_url(location)):
             yield Unreadable(location, "not a path." if named else "not an http or https address.")
             continue
+        if (bare := re.sub(r"(?i)^(https?://)[^/?#]*@", r"\1", location)) != location:
+            yield Unreadable(bare, "a password in an address would be stored with its pages. Download the files first.")
+            continue
         trusted: tuple[str, ...] = ()
         if named and files.is_url(location):
             with suppress(ValueError):  # a malformed address is reported when it is fetched

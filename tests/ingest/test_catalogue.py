@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from samehand.errors import InputError, UsageError
-from samehand.ingest.catalogue import read_catalogue
+from samehand.ingest.catalogue import entry_from, read_catalogue
 from samehand.ingest.sources import PageSource
 from samehand.ingest.tables import read_table
 
@@ -198,6 +198,32 @@ def test_rows_that_fit_nothing_or_too_much_are_reported_and_not_applied(catalogu
     assert writers(matching) == [None, "B", None]
     assert matching.ambiguous == [f"{path}, line 2: “1.jpg” fits 2 (/d/a/1.jpg, /d/b/1.jpg). Give more of its path."]
     assert [sentence.split(": ")[0][-1] for sentence in matching.unmatched] == ["4", "5", "6", "7"]
+
+
+def test_rows_for_a_box_that_is_not_ingested_do_not_land_on_another(catalogue):
+    path = catalogue("file,writer\nD:/a/img/1.jpg,A\nD:/b/img/1.jpg,B\nD:/c/1.jpg,C")
+    matching = read_catalogue(path).match(pages("/d/a/img/1.jpg"))
+    assert (writers(matching), len(matching.unmatched), matching.ambiguous) == (["A"], 2, [])
+
+
+def test_folder_column_completes_the_file_name_unless_it_is_cardboard(catalogue):
+    scans = pages("/d/a/1.jpg", "/d/b/1.jpg", "/d/b/2.jpg")
+    assert writers(read_catalogue(catalogue("folder,file,writer\na,1,A\nb,1,B\nb,,C")).match(scans)) == ["A", "B", "C"]
+    assert writers(read_catalogue(catalogue("folder,file,writer\nFolder 3,2,A")).match(scans)) == [None, None, "A"]
+
+
+def test_page_count_and_row_number_select_nothing(catalogue):
+    path = catalogue("identifier,file,pages,writer\n1,book.pdf,2,A\n2,gone.pdf,9,B")
+    assert writers(read_catalogue(path).match(pages("/book.pdf#1", "/book.pdf#2", "/1.jpg", "/2.jpg"))) == [
+        *"AA",
+        None,
+        None,
+    ]
+
+
+def test_library_metadata_names_a_writer_only_as_scribe():
+    assert entry_from({"Hand": "Gothic textualis", "Writer": "Chaucer"}).writer is None
+    assert entry_from({"Scribe": "Adam Pinkhurst"}).writer == "Adam Pinkhurst"
 
 
 def test_name_beside_the_catalogue_is_not_ambiguous(catalogue, tmp_path):

@@ -1,5 +1,6 @@
 """Open a file of pages, and keep the latest ones open: a long PDF is parsed and hashed once, not once a page."""
 
+import atexit
 import hashlib
 import os
 import threading
@@ -87,9 +88,18 @@ def decode_kept(
     with _lock:
         document = _kept.pop((location, stamp), None) or Document(opener())
         _kept[location, stamp] = document
+        # Registered last, so that it runs before pypdfium2's own hook, which complains of open documents.
+        atexit.unregister(_close_kept)
+        atexit.register(_close_kept)
         if len(_kept) > KEPT_OPEN:
             _kept.pop(next(iter(_kept))).close()
         return document.decode(page, view), document.sha256
+
+
+def _close_kept() -> None:
+    with _lock:
+        while _kept:
+            _kept.popitem()[1].close()
 
 
 def _forget() -> None:

@@ -77,7 +77,11 @@ class Listing:
         if stored != stamp:
             kind, count = kind_of(files.head(path)), ""
             if kind == "ZIP":
-                yield from self._folder(path)
+                members = self._folder(path)
+                if (first := next(members, None)) is None:
+                    raise NotPages("the ZIP file holds no pages.")
+                yield first
+                yield from members
                 return
             if kind in ("XML", "JSON"):
                 yield from self._record(path, kind, depth)

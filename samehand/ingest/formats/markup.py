@@ -5,6 +5,7 @@ import re
 from typing import IO, Any
 
 from samehand.ingest.formats import limits
+from samehand.ingest.formats.kinds import NotPages
 from samehand.ingest.formats.refusal import Refusal
 
 ROOT_BYTES = 1 << 16  # licences and comments may come before the root
@@ -38,6 +39,8 @@ def parse_json(stream: IO[bytes]) -> dict[str, Any]:
     try:
         document = json.loads(_whole(stream), strict=False)
     except (ValueError, RecursionError) as error:
+        if str(error).startswith("Extra data"):
+            raise NotPages("this is JSON Lines, not a IIIF document.") from None
         raise Refusal(f"the JSON is damaged or truncated ({error}).") from None
     if not isinstance(document, dict):
         raise Refusal("the JSON is not a IIIF document.")

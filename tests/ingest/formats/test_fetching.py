@@ -98,6 +98,11 @@ def test_malformed_address_is_named(address):
     assert "not a valid" in failure(address)
 
 
+def test_password_in_an_address_is_neither_used_nor_repeated(library):
+    [(source, reason)] = outcomes(library.url.replace("//", "//ann:secret@") + "/a")
+    assert (source, "secret" in reason, library.requests) == (f"{library.url}/a", False, [])
+
+
 def test_remote_document_reads_no_local_file(library, png, tmp_path):
     (tmp_path / "own.png").write_bytes(png)
     own = (tmp_path / "own.png").as_uri()

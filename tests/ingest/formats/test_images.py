@@ -164,7 +164,7 @@ def test_orientation_tag_is_applied_once(way, orientation, grey):
 
 
 def test_heic_is_turned_once():
-    # Nothing that samehand installs writes HEIC. This is the corner of a generated page, saved on its side by pillow-heif.
+    # Nothing installed here writes HEIC. This is the corner of a generated page, saved on its side by pillow-heif.
     scan = only_scan(Path(__file__).with_name("generated-sideways.heic"))
     assert (scan.width, scan.height) == (320, 160)
     assert scan.grey[:20].std() < scan.grey[-80:].std() / 3  # the margin is at the top

@@ -14,7 +14,7 @@ import pytest
 import tifffile
 
 from samehand.ingest.formats import limits
-from tests.ingest.formats.pages import encoded, failure
+from tests.ingest.formats.pages import encoded, outcomes
 from tests.ingest.formats.test_listing import fill, zipped
 
 SIDE = 20_000
@@ -95,4 +95,4 @@ def test_input_past_a_limit_is_refused_by_name_and_not_by_running_out_of_memory(
 def test_many_modest_zips_in_one_add_up(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKING_ALLOWANCE", 3 * limits.MB)
     fill(tmp_path, {"box.zip": zipped({f"{n}.zip": zipped({"blank.txt": bytes(2 * limits.MB)}) for n in range(2)})})
-    assert "past the limit" in failure(tmp_path)
+    assert ["past the limit" in reason for _, reason in outcomes(tmp_path)] == [False, True]

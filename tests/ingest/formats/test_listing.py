@@ -113,6 +113,11 @@ def test_zip_as_a_query_gives_its_good_pages_and_then_its_error(png):
         next(scans)
 
 
+def test_zip_with_no_pages_says_so(tmp_path):
+    fill(tmp_path, {"box.zip": zipped({"notes.txt": b"words"}), "log.ndjson": b"{}\n{}\n"})
+    assert "holds no pages" in failure(tmp_path)
+
+
 def test_encrypted_zip_says_so(png, tmp_path):
     data = bytearray(zipped({"1.png": png}))
     data[data.rindex(b"PK\x01\x02") + 8] |= 1
