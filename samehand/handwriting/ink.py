@@ -6,35 +6,99 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.contrast import Grey, darkness, find_ink, is_negative, sharp_edged
 from samehand.handwriting.measures import line_skew, writing_size
-from samehand.handwriting.outlines import Outlines, starts_of
+from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.rules import erase_rules
+from samehand.handwriting.sorter import sort_marks
+from samehand.handwriting.tracing import trace_ink
 
 INK_VERSION = 1
 
+# Writing sizes, in pixels, that are traced as they are. Smaller writing is enlarged and larger reduced.
+SMALLEST_SIZE, LARGEST_SIZE = 16, 36
+MOST_ENLARGEMENT = 3.0
+# Of the traced frame: bounds on memory and on 16-bit coordinates.
+MOST_PIXELS = 40e6
+LONGEST_SIDE = 30_000
+# The first look, which only estimates the writing size, reads upright strips that hold about this many pixels.
+GLANCE_PIXELS = 1e6
+STRIP = 128
+# In writing sizes. Smaller components are specks and dots.
+SMALLEST_COMPONENT = 0.3
+# A page whose handwriting asks for a scale this many times off the first look's is traced again.
+MISJUDGED = 1.4
 
-def trace_page(grey: NDArray[np.uint8], *, mask: NDArray[np.bool_] | None = None) -> Outlines:
+
+def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines:
+    """The handwriting of a scan at any resolution and any way up, within `mask` if there is one."""
+    grey = _positive(grey)
+    scale = _scale_for(_glance(grey), grey)
+    writing, turns = handwriting_of(_trace(grey, mask, scale, 0))
+    better = _scale_for(writing.size / scale, grey)
+    if len(writing) and (turns or max(better / scale, scale / better) > MISJUDGED):
+        writing, _ = handwriting_of(_trace(grey, mask, better, turns))
+    return writing
+
+
+def trace_marks(grey: Grey) -> Outlines:
+    """Whatever could be writing, by hand or not, as it lies."""
+    grey = _positive(grey)
+    return _trace(grey, None, _scale_for(_glance(grey), grey), 0)
+
+
+def handwriting_of(marks: Outlines) -> tuple[Outlines, int]:
+    writing, turns = sort_marks(marks)
+    return _measured(writing), turns
+
+
+def _positive(grey: Grey) -> Grey:
+    return 255 - grey if is_negative(grey) else grey
+
+
+def _measured(outlines: Outlines) -> Outlines:
+    size = writing_size(outlines.points, outlines.starts)
+    return replace(outlines, size=size, skew=line_skew(outlines.points[:, 0], outlines.points[:, 1], size / 4))
+
+
+def _glance(grey: Grey) -> float:
     height, width = grey.shape
-    small = cv2.resize(grey, (max(1, width // 8), max(1, height // 8)), interpolation=cv2.INTER_LINEAR)
-    paper = cv2.blur(cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)), (3, 3))
-    flat = cv2.divide(grey, cv2.resize(paper, (width, height)), scale=255)
+    step = STRIP * max(1, round(grey.size / GLANCE_PIXELS))
+    strips = np.hstack([grey[:, left : left + STRIP] for left in range(min(step, width) // 3, width, step)])
+    return writing_size(*trace_ink(find_ink(darkness(strips)))[:2])
+
+
+def _scale_for(size: float, grey: Grey) -> float:
+    wanted = np.clip(size, SMALLEST_SIZE, LARGEST_SIZE) / size
+    return float(min(wanted, MOST_ENLARGEMENT, (MOST_PIXELS / grey.size) ** 0.5, LONGEST_SIDE / max(grey.shape)))
+
+
+def _resized(grey: Grey, scale: float) -> Grey:
+    wanted = [max(1, round(side * scale)) for side in grey.shape[::-1]]
+    while grey.shape[1] > 2 * wanted[0]:
+        grey = cv2.pyrDown(grey)
+    return (
+        grey
+        if scale == 1
+        else cv2.resize(grey, wanted, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_LINEAR)
+    )
+
+
+def _trace(grey: Grey, mask: NDArray[np.bool_] | None, scale: float, turns: int) -> Outlines:
+    dark = darkness(_resized(grey, scale))
     if mask is not None:
-        flat[~mask] = 255
-    rows = flat[::7].astype(np.int16)
-    edge = abs(np.diff(rows)).astype(np.float32) ** 3
-    level = float(((rows[:, 1:] + rows[:, :-1]) * edge).sum() / (2 * edge.sum() + 1))
-    found = _trace(flat, level, 1.0, width, height)
-    if not 12 < found.size < 36 and flat.size * (20 / found.size) ** 2 < 4e7 and min(flat.shape) > found.size:
-        scale = 20 / found.size
-        found = _trace(cv2.resize(flat, None, fx=scale, fy=scale), level, scale, width, height)
-    boxes = found.boxes()
-    found = found.select(found.holes | ((boxes[:, 2:].max(1) > 0.4 * found.size) & (boxes[:, 3] < 12 * found.size)))
-    return replace(found, skew=line_skew(found.points, found.size))
+        dark *= cv2.resize(mask.astype(np.uint8), dark.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    across, down = grey.shape[1] / dark.shape[1], grey.shape[0] / dark.shape[0]
+    to_page = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]])
+    for _ in range(turns):
+        to_page = to_page @ [[0, -1, dark.shape[1] - 1], [1, 0, 0], [0, 0, 1]]
+        dark = cv2.rotate(dark, cv2.ROTATE_90_COUNTERCLOCKWISE)
 
-
-def _trace(flat: NDArray[np.uint8], level: float, scale: float, width: int, height: int) -> Outlines:
-    ink = cv2.threshold(flat, level, 255, cv2.THRESH_BINARY_INV)[1]
-    chains, tree = cv2.findContours(ink, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    points = np.concatenate(chains or [np.zeros((0, 1, 2))]).reshape(-1, 2).astype(np.int16)
-    starts = starts_of(np.array([len(chain) for chain in chains], np.int32))
-    holes = tree[0, :, 3] >= 0 if chains else np.zeros(0, bool)
-    return Outlines(points, starts, holes, writing_size(points, starts), 0.0, np.eye(2, 3) / scale, width, height)
+    ink = find_ink(dark)
+    points, starts, holes = trace_ink(ink)
+    size = writing_size(points, starts)
+    if erase_rules(ink, points, size):
+        points, starts, holes = trace_ink(ink)
+    marks = Outlines(points, starts, holes, size, 0.0, to_page, grey.shape[1], grey.shape[0])
+    marks = marks.select(holes | (marks.boxes()[:, 2:].max(axis=1) > SMALLEST_COMPONENT * size))
+    return _measured(marks.select(marks.holes | sharp_edged(marks, dark)))

@@ -5,6 +5,12 @@ from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
 
+# In pixels. Nothing smaller can be read.
+SMALLEST_SIZE = 5.0
+FEW_RUNS = 60
+# Of the natural logarithm of the runs that count towards the size. Wider is steadier, until clutter counts too.
+SIZE_SPREAD = 0.9
+
 
 @kernel
 def _runs(along: NDArray[np.int16], starts: NDArray[np.int32], slack: int) -> NDArray[np.int64]:
@@ -34,27 +40,47 @@ def writing_size(points: NDArray[np.int16], starts: NDArray[np.int32]) -> float:
     """A robust mean, in pixels, of the vertical runs between the outlines' turning points."""
     rows = np.ascontiguousarray(points[:, 1])
     runs = np.arange(4, 1023)
-    size = 10.0
+    logs = np.log(runs)
+    size = SMALLEST_SIZE
     for _ in range(2):
-        weights = _runs(rows, starts, max(1, round(size / 8)))[runs] * runs
-        if not weights.any():
+        counts = _runs(rows, starts, max(1, round(size / 8)))[runs]
+        if not counts.any():
             break
-        size = runs[np.searchsorted(weights.cumsum(), weights.sum() / 2)]
+        # A few very long runs are page edges, however much outline they hold.
+        longer = counts[::-1].cumsum()[::-1]
+        weights = counts * runs
+        usual = (weights * (longer > min(FEW_RUNS, longer[0] / 10))).cumsum()
+        size = runs[np.searchsorted(usual, usual[-1] / 2)]
         for _ in range(4):
-            near = weights * np.exp(-0.5 * (np.log(runs / size) / 0.9) ** 2)
-            size = np.exp(near @ np.log(runs) / near.sum())
-    return float(size)
+            near = weights * np.exp(-0.5 * ((logs - np.log(size)) / SIZE_SPREAD) ** 2)
+            size = np.exp(near @ logs / near.sum())
+    return max(SMALLEST_SIZE, float(size))
 
 
-def line_skew(points: NDArray[np.int16], size: float) -> float:
-    """The angle, in radians, at which the row profile is sharpest."""
-    if not len(points):
+@kernel
+def _sharpness(x: NDArray[np.float64], y: NDArray[np.float64], angles: NDArray[np.float64]) -> NDArray[np.float64]:
+    sharpness = np.zeros(len(angles))
+    margin = x.max() * 0.2 + 2
+    for k in range(len(angles)):
+        profile = np.zeros(int(y.max() + 2 * margin) + 2)
+        slope = np.tan(angles[k])
+        for i in range(len(x)):
+            row = y[i] - x[i] * slope + margin
+            profile[int(row)] += 1 - row + int(row)
+            profile[int(row) + 1] += row - int(row)
+        for row in range(1, len(profile)):
+            sharpness[k] += (profile[row] + profile[row - 1]) ** 2
+    return sharpness
+
+
+def line_skew(x: NDArray[np.integer], y: NDArray[np.integer], row_height: float) -> float:
+    """The angle, in radians and up to about 8 degrees, at which the profile of rows this high is sharpest."""
+    if not len(x):
         return 0.0
-    x, y = points[:: 1 + len(points) // 6000].T / np.float32(size / 3)
-    angles = np.radians(np.arange(-8, 8.1, 0.5))
-    sharpness = []
-    for angle in angles:
-        rows = y * np.cos(angle) - x * np.sin(angle)
-        profile = np.convolve(np.bincount((rows - rows.min()).astype(np.intp)), [1, 2, 1])
-        sharpness.append(profile @ profile)
-    return float(angles[np.argmax(sharpness)])
+    stride = 1 + len(x) // 4000
+    across, down = x[::stride] / row_height, y[::stride] / row_height
+    best = 0.0
+    for step, count in (0.5, 16), (0.1, 4):
+        angles = best + np.radians(step) * np.arange(-count, count + 1)
+        best = angles[_sharpness(across, down, angles).argmax()]
+    return float(best)

@@ -11,6 +11,12 @@ FRAGMENT_OFFSETS = np.array([-16, -9, -4, -2, 0, 2, 4, 9, 16])
 # In writing sizes. A patch is 4×4 cells: the narrow one sees a stroke, the wide one a few letters.
 CELL_WIDTHS = (0.25, 0.7)
 DIRECTIONS = 8
+# Makes a patch's numbers about as large as a fragment's.
+PATCH_GAIN = 32.0
+
+FRAGMENT_LENGTH = 2 * (len(FRAGMENT_OFFSETS) - 1)
+PATCH_LENGTH = 16 * DIRECTIONS
+LENGTH = FRAGMENT_LENGTH + len(CELL_WIDTHS) * PATCH_LENGTH
 
 
 @kernel
@@ -54,31 +60,43 @@ def _spread(points: NDArray[np.float32], starts: NDArray[np.int32], grid: NDArra
 
 
 @kernel
-def _read(grid: NDArray[np.float32], places: NDArray[np.float32]) -> NDArray[np.float32]:
-    out = np.empty((len(places), 4, 32), np.float32)
+def _read(grid: NDArray[np.float32], places: NDArray[np.float32], out: NDArray[np.float32], first: int) -> None:
+    """The square roots of the shares of the 4×4 cells around each place, into the columns from `first`."""
+    patch = np.empty(PATCH_LENGTH, np.float32)
     for n in range(len(places)):
         x, y = places[n, 0] - np.float32(1.5), places[n, 1] - np.float32(1.5)
         column, row = int(x), int(y)
         right, down = np.float32(x - column), np.float32(y - row)
         for r in range(4):
-            above, below = grid[row + r, column * 8 :], grid[row + r + 1, column * 8 :]
+            above, below, cells = grid[row + r, column * 8 :], grid[row + r + 1, column * 8 :], patch[r * 32 :]
             for k in range(32):
                 top = above[k] + right * (above[k + 8] - above[k])
-                out[n, r, k] = top + down * (below[k] + right * (below[k + 8] - below[k]) - top)
-    return out.reshape(len(places), 128)
+                cells[k] = top + down * (below[k] + right * (below[k + 8] - below[k]) - top)
+        total = np.float32(1e-6)
+        for k in range(32):
+            total += (patch[k] + patch[k + 32]) + (patch[k + 64] + patch[k + 96])
+        target = out[n, first:]
+        for k in range(PATCH_LENGTH):
+            target[k] = np.sqrt(abs(patch[k]) * (np.float32(PATCH_GAIN) / total))
 
 
-def neighbourhoods(paths: Paths, most: int) -> list[NDArray[np.float32]]:
-    count = len(paths.points)
-    chosen = np.linspace(0, count - 1, min(most, count // 2)).astype(np.int64)
-    found = [_fragments(paths.points, paths.starts, chosen, FRAGMENT_OFFSETS)]
-    for width in CELL_WIDTHS:
-        places = paths.points / np.float32(width)
-        low = np.array([axis.min(initial=1e9) for axis in places.T], np.float32)
-        places -= low - 3
-        grid = np.zeros((int(places[:, 1].max(initial=0)) + 5, int(places[:, 0].max(initial=0)) + 5, 8), np.float32)
+def evenly(paths: Paths, most: int) -> NDArray[np.int64]:
+    """Up to `most` points, spread evenly along the paths."""
+    return np.linspace(0, len(paths.points) - 1, min(most, len(paths.points))).astype(np.int64)
+
+
+def neighbourhoods(paths: Paths, chosen: NDArray[np.int64]) -> NDArray[np.float32]:
+    """(len(chosen), LENGTH): the fragment and the patches at each chosen point. `chosen` ascends."""
+    found = np.empty((len(chosen), LENGTH), np.float32)
+    if not len(chosen):
+        return found
+    found[:, :FRAGMENT_LENGTH] = _fragments(paths.points, paths.starts, chosen, FRAGMENT_OFFSETS)
+    x, y = paths.points.T
+    left, top, right, bottom = x.min(), y.min(), x.max(), y.max()
+    for n, width in enumerate(CELL_WIDTHS):
+        corner = np.complex64(complex(left - 3 * width, top - 3 * width))
+        places = ((paths.points.view(np.complex64) - corner).view(np.float32)) * np.float32(1 / width)
+        grid = np.zeros((int((bottom - top) / width) + 9, int((right - left) / width) + 9, DIRECTIONS), np.float32)
         _spread(places, paths.starts, grid)
-        patches = _read(grid.reshape(len(grid), -1), places[chosen])
-        patches /= (patches @ np.ones(128, np.float32))[:, None]
-        found.append(np.sqrt(patches, out=patches))
+        _read(grid.reshape(len(grid), -1), places[chosen], found, FRAGMENT_LENGTH + n * PATCH_LENGTH)
     return found

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-# Outline length in writing sizes. A short word has about 30 and a line about 350.
-LEAST_WRITING = 25.0
+# Outline length in writing sizes. A word has about 25 and a line about 200.
+LEAST_WRITING = 40.0
 
 _STEPS = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)], np.int16)
 _CODES = np.zeros(16, np.uint8)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
-from samehand.handwriting.neighbourhoods import neighbourhoods
+from samehand.handwriting.neighbourhoods import neighbourhoods, evenly
 from samehand.handwriting.paths import Paths
 
 # Neighbourhoods read on a page. More cost time and steady the signature of a dense page only a little.
@@ -15,7 +15,9 @@ SHORT_LENGTH = 256
 
 
 @kernel
-def residuals(features: NDArray[np.float32], nearest: NDArray[np.intp], centres: NDArray[np.float32]) -> NDArray[np.float32]:
+def residuals(
+    features: NDArray[np.float32], nearest: NDArray[np.intp], centres: NDArray[np.float32]
+) -> NDArray[np.float32]:
     sums = np.zeros_like(centres)
     for row in range(len(features)):
         centre = nearest[row]
@@ -46,7 +48,12 @@ class Encoder:
 
     def pool(self, paths: Paths) -> NDArray[np.int8]:
         parts = []
-        for found, basis, centres in zip(neighbourhoods(paths, MOST_NEIGHBOURHOODS), self.bases, self.centres, strict=True):
+        for found, basis, centres in zip(
+            np.split(neighbourhoods(paths, evenly(paths, MOST_NEIGHBOURHOODS)), [16, 144], axis=1),
+            self.bases,
+            self.centres,
+            strict=True,
+        ):
             features = found @ basis
             sums = residuals(features, nearest_centres(features, centres), centres).ravel()
             parts.append(unit(np.sign(sums) * np.sqrt(abs(sums))))

@@ -1,0 +1,68 @@
+"""Telling ink from paper, whatever the light, the ink and the paper."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.handwriting.outlines import Outlines
+
+Grey = NDArray[np.uint8]
+
+# Slowly changing things are measured once in a cell of this many pixels.
+CELL = 8
+WIDEST_STROKE = 5  # in cells
+# A stroke ends at this share of its own darkness. Lower mends grainy pencil, and fattens blurred writing.
+STROKE_EDGE = 0.44
+# Ink is darker than the paper's grain by this many grey levels, and has these shares of the darkest ink's depth.
+FAINTEST = 10
+FAINTEST_NEARBY = 0.3
+FAINTEST_ON_PAGE = 0.15
+# Ink that shows through from the back has softer edges than this share of the page's usual edge.
+SOFTEST_EDGE = 0.35
+
+
+def _square(side: int) -> Grey:
+    return np.ones((side, side), np.uint8)
+
+
+def _cells(image: Grey) -> Grey:
+    height, width = image.shape
+    return cv2.resize(image, (-(-width // CELL), -(-height // CELL)))
+
+
+def is_negative(grey: Grey) -> bool:
+    """Whether the marks are lighter than their ground, as on microfilm."""
+    cells = cv2.resize(grey, (min(200, grey.shape[1]), min(200, grey.shape[0])))
+    marks = cv2.subtract(cells, cv2.medianBlur(cells, 13), dtype=cv2.CV_32F)
+    return bool(np.vdot(marks, abs(marks)) > 0)
+
+
+def darkness(grey: Grey) -> Grey:
+    """How much darker each pixel is than the paper around it. Wide dark areas count as paper."""
+    paper = cv2.morphologyEx(_cells(grey), cv2.MORPH_CLOSE, _square(WIDEST_STROKE))
+    return cv2.subtract(cv2.resize(cv2.erode(paper, _square(3)), grey.shape[::-1]), grey)
+
+
+def find_ink(dark: Grey) -> Grey:
+    """255 where there is ink. Each stroke is cut at its own depth, so hairlines and pencil survive beside print."""
+    peaks = cv2.dilate(dark, _square(5))
+    cells = _cells(peaks)
+    nearby = cv2.blur(cv2.dilate(cells, _square(9)), (7, 7))
+    grain, darkest = np.quantile(cells[::2, ::2], [0.3, 0.998])
+    floor = min(254, max(2 * grain + FAINTEST, FAINTEST_ON_PAGE * darkest))
+    faintest = np.maximum(cv2.convertScaleAbs(nearby, alpha=FAINTEST_NEARBY), np.uint8(floor))
+    level = cv2.convertScaleAbs(peaks, peaks, alpha=STROKE_EDGE)
+    cv2.max(level, cv2.resize(faintest, dark.shape[::-1]), level)
+    return cv2.compare(dark, level, cv2.CMP_GT, level)
+
+
+def sharp_edged(marks: Outlines, dark: Grey) -> NDArray[np.bool_]:
+    """For each outer outline, whether its component's edges are as crisp as ink on this side of the leaf."""
+    if not len(marks):
+        return np.zeros(0, bool)
+    stride, width = 7, dark.shape[1]
+    places = marks.points[::stride] @ np.array([1, width])
+    around = dark.take(np.array([[0], [1], [-1], [width], [-width]]) + places, mode="clip")
+    owners = np.repeat(marks.components(), np.diff(-(-marks.starts // stride)))
+    edges = np.bincount(owners, np.ptp(around, axis=0), len(marks)) / np.bincount(owners, minlength=len(marks)).clip(1)
+    return edges >= SOFTEST_EDGE * np.quantile(edges[owners], 0.6)
