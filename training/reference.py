@@ -44,8 +44,12 @@ ACROSS_PAGES += [("line top", "line foot"), ("rescan", "page")]
 WITHIN_A_PAGE = [("lines top", "lines foot"), ("line top", "lines foot")]
 # Each sample meets this many of the most alike pages by others, and this many more at random.
 NEAREST, RANDOM = 2, 1
-# Without a cohort, nothing says how alike the writers in question are. They may have had one teacher.
-SHARE_OF_LOOKALIKES = 0.5
+# There is a scale for each of these numbers of hands in the cohort. The last stands for all the writers of a set.
+HANDS = (0, 4, 8, 24, 120)
+DRAWS = 12  # of each small cohort
+# People ask about samples that look alike, so such pairs make this share of the different-writer ones. It is larger
+# without a cohort, when nothing says how alike the writers in question are: they may have had one teacher.
+SHARE_OF_LOOKALIKES = (0.75, 0.5)
 TAIL_SHARE = 0.002
 
 
@@ -64,8 +68,7 @@ class Pair:
     lookalike: bool
     counts: tuple[int, int]
     adjusted: float
-    standing: float
-    cosine: float
+    likeness: list[float]  # for each of HANDS
 
 
 def rescan(grey: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
@@ -111,7 +114,12 @@ def trace_set(folder: Path, model: Model) -> list[Traced]:
 def measure_pairs(pages: Sequence[Traced]) -> list[Pair]:
     """Every same-writer pair, and a weighted sample of the different-writer pairs that is rich in hard ones."""
     rng = np.random.default_rng(0)
-    cohort = Cohort.of(np.stack(list({page.writer: page.samples["page"].signature for page in pages}.values())))
+    members = {page.writer: page.samples["page"].signature for page in pages}
+    cohort = Cohort.of(np.stack(list(members.values())))
+    # Each holds one hand fewer than its size, since a pair's own hands take up places in a real one.
+    small = [
+        [Cohort.of(rng.choice(list(members.values()), hands - 1, False)) for _ in range(DRAWS)] for hands in HANDS[1:-1]
+    ]
     chosen = []
     for kinds in dict.fromkeys(ACROSS_PAGES + WITHIN_A_PAGE):
         others = [page for page in pages if kinds[1] in page.samples]
@@ -135,18 +143,21 @@ def measure_pairs(pages: Sequence[Traced]) -> list[Pair]:
                     b = others[at].samples[kinds[1]]
                     chosen.append((kinds, a, b, False, len(band) / count / len(ranked), at in ranked[:20]))
 
-    def measure(each: tuple[tuple[str, str], Writing, Writing, bool, float, bool]) -> Pair:
-        kinds, a, b, same, stands_for, lookalike = each
+    def measure(index: int) -> Pair:
+        kinds, a, b, same, stands_for, lookalike = chosen[index]
         adjusted = mutual_information(a.graphemes.shapes, b.graphemes.shapes).adjusted
-        standing = cohort.standing(a.among(cohort), b.among(cohort))
-        return Pair(kinds, same, stands_for, lookalike, (len(a), len(b)), adjusted, standing, steady_cosine(a, b))
+        drawn = [each[index % DRAWS] for each in small]
+        standings = [each.standing(each.place(a.signature), each.place(b.signature)) for each in drawn]
+        standings.append(cohort.standing(a.among(cohort), b.among(cohort)))
+        likeness = [steady_cosine(a, b), *map(likeness_in_cohort, standings)]
+        return Pair(kinds, same, stands_for, lookalike, (len(a), len(b)), adjusted, likeness)
 
-    return list(each_in_order(measure, chosen))
+    return list(each_in_order(measure, range(len(chosen))))
 
 
-def fit_scale(pairs: Sequence[Pair], likeness: Sequence[float], lookalikes: float) -> dict[str, Any]:
-    """`lookalikes` is the share of the different-writer pairs that is given over to the most alike."""
-    rows = np.array([terms(pair.adjusted, pair.counts, alike) for pair, alike in zip(pairs, likeness, strict=True)])
+def fit_scale(pairs: Sequence[Pair], hands: int) -> dict[str, Any]:
+    rows = np.array([terms(pair.adjusted, pair.counts, pair.likeness[HANDS.index(hands)]) for pair in pairs])
+    lookalikes = SHARE_OF_LOOKALIKES[hands > 0]
     same = np.array([pair.same for pair in pairs])
     natural = np.array([pair.stands_for for pair in pairs])
     hard = natural * [pair.lookalike for pair in pairs]
@@ -173,7 +184,7 @@ def fit_scale(pairs: Sequence[Pair], likeness: Sequence[float], lookalikes: floa
         for name, kind in kinds.items():
             bars = np.histogram(scores.clip(PLOT_EDGES[0], PLOT_EDGES[-1]), PLOT_EDGES, weights=weights * kind)[0]
             outcomes[amount][name] = (bars / bars.sum()).round(4).tolist()
-    return {"weights": fitted.round(4).tolist(), "tail": asdict(tail), "outcomes": outcomes}
+    return {"hands": hands, "weights": fitted.round(4).tolist(), "tail": asdict(tail), "outcomes": outcomes}
 
 
 def fit_normals(sets: Sequence[Sequence[Traced]], level: str) -> dict[str, Any]:
@@ -193,14 +204,11 @@ def fit_normals(sets: Sequence[Sequence[Traced]], level: str) -> dict[str, Any]:
 
 
 def fit_reference(sets: Sequence[Sequence[Traced]], pairs: Sequence[Pair]) -> dict[str, Any]:
-    enough = round(float(np.quantile([pair.cosine for pair in pairs if pair.same], 0.25)), 4)
     whole = [pair for pair in pairs if pair.kinds == ("page", "page")]
     writers = sum(len({page.writer for page in pages}) for pages in sets)
     return {
         "population": f"{writers} writers of modern English (CSAFE) and of medieval and later manuscripts",
-        "in_cohort": fit_scale(pairs, [likeness_in_cohort(pair.standing) for pair in pairs], 0.0),
-        "alone": fit_scale(pairs, [min(pair.cosine, enough) for pair in pairs], SHARE_OF_LOOKALIKES),
-        "enough_cosine": enough,
+        "scales": [fit_scale(pairs, hands) for hands in HANDS],
         "same_pairs": sum(pair.same for pair in whole) // 2,
         "different_pairs": sum(not pair.same for pair in whole),
     }

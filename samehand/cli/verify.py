@@ -32,17 +32,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--region-b", type=shared.region, metavar="X,Y,W,H", help="of the second sample")
     shared.add_archive(parser)
     shared.add_method(parser)
-    parser.add_argument("--report", metavar="FILE", help="also write a printable HTML report of one pair")
+    parser.add_argument("--report", metavar="FILE", help="also write a printable HTML report; not with --pairs")
     shared.add_json(parser)
 
 
 def run(options: Namespace) -> int:
     if len(options.images) != (0 if options.pairs else 1 if options.known else 2) or (options.pairs and options.known):
         raise UsageError("Give two images, or --pairs CSV, or one image and --known with the others.")
-    if options.report and (options.pairs or options.known):
+    if options.report and options.pairs:
         raise UsageError("--report is for one pair: samehand verify A B --report FILE.")
     if (options.pairs and options.region_a) or (options.region_b and (options.pairs or options.known)):
         raise UsageError("With --pairs, give regions in the columns region_a and region_b. --known takes whole pages.")
+    if options.report:
+        from samehand.web.rendering import check_report_path
+
+        check_report_path(options.report)
     with shared.open_archive(options) if options.archive else nullcontext() as archive:
         store = archive.store if archive else None
         if options.pairs:
@@ -57,13 +61,18 @@ def verify_one(store: Store | None, options: Namespace) -> VerifyRecord:
 
     how = {"method": options.method, "level": options.level}
     if options.known:
-        return verify_known(options.images[0], options.known, store=store, region=options.region_a, **how)
+        record = verify_known(options.images[0], options.known, store=store, region=options.region_a, **how)
+        if options.report:
+            from samehand.web.report import write_known_report
+
+            write_known_report(options.report, store, record, options.images[0], options.known, options.region_a)
+        return record
     a, b = options.images
     comparison = compare(store, a, b, region_a=options.region_a, region_b=options.region_b, **how)
     if options.report:
         from samehand.web.report import write_comparison_report
 
-        write_comparison_report(options.report, store, comparison)
+        write_comparison_report(options.report, comparison)
     return comparison.record
 
 

@@ -108,7 +108,7 @@ def _summary(store: Store) -> dict[str, Any] | None:
 
 
 def _version() -> str:
-    return f"{FORMAT}-{_digest(repr(shipped_reference().in_cohort.weights).encode())}"
+    return f"{FORMAT}-{_digest(repr([scale.weights for scale in shipped_reference().scales]).encode())}"
 
 
 def _digest(data: bytes) -> str:

@@ -18,6 +18,10 @@ from samehand.handwriting.compiled import kernel
 RIDGE = 0.3
 # Two signatures this close are of one page.
 IDENTICAL = 0.98
+# A member is left out together with its nearest, unless the cohort is too small to spare two.
+FEW = 12
+# A few members cannot show the spread of a page's correlations. This keeps it from coming out too small.
+UNSEEN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ class Cohort:
         scale = 511 / (float(abs(signature).max()) + 1e-9)
         products = _products(self.members, (signature * scale).round().astype(np.int16)) / (self._lengths * scale)
         weights, diagonal = self.inverse @ products, self.inverse.diagonal()
-        left_out = np.argsort(-weights / np.sqrt(diagonal))[: 2 if products.max() > IDENTICAL else 1]
+        left_out = np.argsort(-weights / np.sqrt(diagonal))[: 1 + (products.max() > IDENTICAL and len(self) > FEW)]
         # The regression again, without those members...
         rows = self.inverse[left_out]
         share = np.linalg.solve(rows[:, left_out], rows)
@@ -65,8 +69,9 @@ class Cohort:
         # ...and then without each other member in turn, which gives the correlation with that member.
         norms = (1 / diagonal - RIDGE) * (1 - explained + others**2 / diagonal)
         correlations = others / diagonal / np.sqrt(norms.clip(1e-9))
-        spread = np.sqrt(2 * np.mean(correlations.clip(0) ** 2))
-        return Placed(signature, products, weights, left_out, float(spread) + 1e-6, float(explained))
+        upper = correlations.clip(0)
+        spread = np.sqrt((2 * upper @ upper + UNSEEN / len(upper)) / (len(upper) + 4))
+        return Placed(signature, products, weights, left_out, float(spread), float(explained))
 
     def standing(self, a: Placed, b: Placed) -> float:
         """The correlation of the two, in standard deviations of theirs with other hands."""

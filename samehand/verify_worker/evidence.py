@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from samehand.handwriting.graphemes import Graphemes
 from samehand.verify_worker.pairs import Comparison
 from samehand.verify_worker.published import normals
-from samehand.verify_worker.reference import PLOT_EDGES, amount_in_words
+from samehand.verify_worker.reference import PLOT_EDGES
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,7 @@ def score_plot(comparison: Comparison) -> ScorePlot | None:
     """Where the pair falls among labelled pairs with as much writing. None if it could not be scored."""
     finding = comparison.finding
     if finding.weighed:
-        amount = amount_in_words(min(map(len, comparison.writings)))
-        outcomes = comparison.calibration.reference.scale(finding.weighed.trust).outcomes[amount]
+        outcomes = comparison.calibration.outcomes(finding.weighed.trust, min(map(len, comparison.writings)))
         axis = np.convolve(PLOT_EDGES, [0.5, 0.5], "valid")
         score = float(np.clip(finding.weighed.score, axis[0], axis[-1]))
         return ScorePlot("score", axis, np.array(outcomes["same"]), np.array(outcomes["different"]), score)

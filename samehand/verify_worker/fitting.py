@@ -10,7 +10,7 @@ from samehand.verify_worker.cohort import Cohort
 from samehand.verify_worker.hands import distinct_hands
 from samehand.verify_worker.samples import Writing
 from samehand.verify_worker.scales import Tail, fit_logistic, steadiness
-from samehand.verify_worker.weighing import HANDS, SAME, Calibration
+from samehand.verify_worker.weighing import SAME, Calibration
 
 # The tail is fitted on the highest scores: this many, or this share of the pairs if that is fewer.
 TAIL_PAIRS = 60
@@ -31,7 +31,7 @@ def fit_calibration(writings: Sequence[Writing], writers: Sequence[str | None], 
         return Calibration()
     hands = distinct_hands(writings, writers)
     calibration = Calibration(variety=sum(hand[0] < sampled for hand in hands) / sampled)
-    if len(hands) > HANDS[0]:
+    if len(hands) >= calibration.reference.scales[1].hands:
         members = [max((writings[index] for index in hand), key=len) for hand in hands]
         calibration = with_tail(with_cohort(calibration, members), members)
     calibration = _with_labels(calibration, writings, writers)
@@ -52,14 +52,16 @@ def with_tail(calibration: Calibration, members: Sequence[Writing]) -> Calibrati
     assert calibration.cohort
     pairs = len(members) * (len(members) - 1) // 2
     wanted = min(TAIL_PAIRS, int(TAIL_SHARE * pairs))
+    if wanted < TAIL_PAIRS / 2:
+        return calibration
     closest = calibration.cohort.closest_pairs(TRIED_FOR_TAIL * wanted)
     weighed = [calibration.weigh(members[one], members[other]) for one, other in closest]
     # A pair that a search would confirm is one hand that was counted twice.
     scores = sorted(each.score for each in weighed if each.score < calibration.needed(each.trust, len(members)))
-    if len(scores) < 10 or wanted < 10:
+    if len(scores) < wanted:
         return calibration
     return replace(
-        calibration, tail=Tail.fit(scores[-wanted:], pairs=pairs, prior=calibration.reference.in_cohort.tail)
+        calibration, tail=Tail.fit(scores[-wanted:], pairs=pairs, prior=calibration.reference.scales[-1].tail)
     )
 
 

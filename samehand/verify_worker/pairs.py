@@ -21,7 +21,6 @@ from samehand.search.searching import check_region
 from samehand.search.store import Store
 from samehand.verify_worker.calibration import load_calibration
 from samehand.verify_worker.duplicates import same_sheet
-from samehand.verify_worker.reference import amount_in_words
 from samehand.verify_worker.samples import Sample, Writing, closest_parts, pool
 from samehand.verify_worker.verdicts import DUPLICATE, Finding, judge, level_used
 from samehand.verify_worker.weighing import Calibration
@@ -99,6 +98,7 @@ class Comparison:
     record: VerifyRecord
     a: Sample
     b: Sample
+    queries: tuple[Query, Query]
     writings: tuple[Writing, Writing]  # what was compared of each
     finding: Finding
     calibration: Calibration
@@ -137,15 +137,15 @@ class Examiner:
         if alike and same_sheet(writings, lambda: (a.query.outlines, b.query.outlines)):
             finding = replace(DUPLICATE, information=finding.information)
         record = self.record(a.query.name, b.query.name, writings, finding)
-        return Comparison(record, a.sample, b.sample, writings, finding, self.calibration, self.level)
+        return Comparison(
+            record, a.sample, b.sample, (a.query, b.query), writings, finding, self.calibration, self.level
+        )
 
     def record(self, a: str, b: str, writings: tuple[Writing, Writing], finding: Finding) -> VerifyRecord:
         information, weighed, rates = finding.information, finding.weighed, None
         if weighed:
-            amount = amount_in_words(min(map(len, writings)))
-            outcomes = self.calibration.reference.scale(weighed.trust).outcomes[amount]
-            names = ("false_same", "false_different", "inconclusive")
-            rates = cast(ErrorRates, {"amount": amount} | {name: outcomes[name] for name in names})
+            outcomes = self.calibration.outcomes(weighed.trust, min(map(len, writings)))
+            rates = cast(ErrorRates, {name: outcomes[name] for name in ErrorRates.__annotations__})
         elif information and not finding.duplicate:
             rates = cast(ErrorRates, {"amount": "a page"} | self.calibration.reference.normals[self.level]["rates"])
         standing = weighed.standing if weighed and weighed.trust else None

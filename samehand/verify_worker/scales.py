@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 def terms(adjusted: float, counts: tuple[int, int], likeness: float) -> list[float]:
     """What a scale weighs: adjusted mutual information, the graphemes on each side, and the signatures' likeness."""
     noise = math.sqrt(1 / counts[0] + 1 / counts[1])  # 0.07 for two paragraphs, 0.15 for a line and a paragraph
-    apart = math.log(max(adjusted, 0) + 0.06 + 0.3 * noise)
-    return [1.0, likeness, apart, noise]
+    apart = math.log(max(adjusted, 0) + 0.25 * noise)
+    return [1.0, likeness, apart, noise, noise * likeness, noise * apart]
 
 
 def likeness_in_cohort(standing: float) -> float:
-    return math.asinh(standing / 3)
+    return math.asinh(standing / 6)
 
 
 def steadiness(count: int) -> float:

@@ -1,31 +1,30 @@
 """Weigh the evidence that two samples are in one hand.
 
 There are two measurements. Mutual information needs nothing but the pair, and means much the same in any script.
-The signature tells hands apart more finely, but only against a cohort of other hands of the same kind. So a pair is
-scored on two scales, with and without the cohort, and the first counts as far as the cohort can be trusted with it.
+The signature tells hands apart more finely, but only against a cohort of other hands of the same kind. So there is a
+scale for each size of cohort, down to none, and a cohort counts as far as it can be trusted with the pair.
 """
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from samehand.verify_worker.cohort import Cohort
 from samehand.verify_worker.information import Information, mutual_information
-from samehand.verify_worker.reference import Reference, shipped_reference
+from samehand.verify_worker.reference import Reference, amount_in_words, shipped_reference
 from samehand.verify_worker.samples import Writing
 from samehand.verify_worker.scales import Tail, likeness_in_cohort, steadiness, terms
 
-# A cohort counts for nothing with this few hands, and in full with this many.
-HANDS = (8, 30)
-# Likewise by how well it explains a sample, against its own least typical members. It knows nothing of the hands
-# in a script that it does not hold, and would take the script for a hand.
+# A cohort is trusted by how well it explains a sample, against its own least typical members. It knows nothing of
+# the hands in a script that it does not hold, and would take the script for a hand.
 FAMILIARITY = (0.68, 0.88)
 # log10 likelihood ratios from which a pair is `same`, and `different`.
 SAME = 1.3
 DIFFERENT = -1.0
 # The chance allowed that a search confirms a page by another writer.
-FALSE_MATCH = 0.01
+FALSE_MATCH = 0.005
 # A few writers' pages are still many tries at a false match.
 FEWEST_TRIES = 20
 MOST_SUPPORT = 4.0  # labels themselves are wrong more often than this
@@ -53,6 +52,10 @@ class Calibration:
     labelled_pairs: int = 0  # of one writer, that the slope and offset were fitted on
     reference: Reference = field(default_factory=shipped_reference)
 
+    @property
+    def hands(self) -> int:
+        return len(self.cohort) if self.cohort else 0
+
     def weigh(self, a: Writing, b: Writing) -> Weighed:
         information = mutual_information(a.graphemes.shapes, b.graphemes.shapes)
         trust, standing = self.standing(a, b)
@@ -65,40 +68,43 @@ class Calibration:
         placed = a.among(self.cohort), b.among(self.cohort)
         # One familiar sample is enough: if the other is in a strange script, the two do not share it.
         explained = max(each.explained / steadiness(len(side)) for each, side in zip(placed, (a, b), strict=True))
-        familiar = np.interp(explained / self.least_explained, FAMILIARITY, (0, 1))
-        return float(familiar * np.interp(len(self.cohort), HANDS, (0, 1))), self.cohort.standing(*placed)
+        return float(np.interp(explained / self.least_explained, FAMILIARITY, (0, 1))), self.cohort.standing(*placed)
 
     def score(self, a: Writing, b: Writing, adjusted: float, trust: float, standing: float | None) -> float:
-        counts = len(a), len(b)
-        likeness = min(steady_cosine(a, b), self.reference.enough_cosine)
-        score = np.dot(self.reference.alone.weights, terms(adjusted, counts, likeness))
-        if standing is not None:
-            in_cohort = np.dot(self.reference.in_cohort.weights, terms(adjusted, counts, likeness_in_cohort(standing)))
-            score += trust * (in_cohort - score)
-        return round(float(score), 4)
+        score = 0.0
+        for scale, share in self.reference.blend(self.hands, trust):
+            likeness = likeness_in_cohort(standing or 0) if scale.hands else steady_cosine(a, b)
+            score += share * float(np.dot(scale.weights, terms(adjusted, (len(a), len(b)), likeness)))
+        return round(score, 4)
+
+    def outcomes(self, trust: float, graphemes: int) -> dict[str, Any]:
+        """On the reference's labelled pairs with this much writing, by the scale that counts for most."""
+        scale, _ = max(self.reference.blend(self.hands, trust), key=lambda each: each[1])
+        return {"amount": amount_in_words(graphemes)} | scale.outcomes[amount_in_words(graphemes)]
 
     def ratio(self, score: float) -> float:
         """The log10 likelihood ratio to report. n pairs cannot show that anything is rarer than one in n."""
-        hands = len(self.cohort) if self.cohort else 0
-        most = math.log10(max(self.reference.different_pairs, hands * (hands - 1) / 2))
+        most = math.log10(max(self.reference.different_pairs, self.hands * (self.hands - 1) / 2))
         least = -math.log10(self.reference.same_pairs + self.labelled_pairs)
         return round(max(least, min(self.slope * score + self.offset, most, MOST_SUPPORT)), 3)
 
     def needed(self, trust: float, searched: float, *, risk: float = FALSE_MATCH) -> float:
         """The score that the best of `searched` pages by other writers passes with a chance of `risk`."""
         chance = risk / max(searched * self.variety, min(searched, FEWEST_TRIES), 1)
-        alone = self.reference.alone.tail.passed_by(chance)
-        in_cohort = (self.tail or self.reference.in_cohort.tail).passed_by(chance)
-        return max(alone + trust * (in_cohort - alone), (SAME - self.offset) / self.slope)
+        needed = sum(
+            share * (self.tail if self.tail and scale.hands else scale.tail).passed_by(chance)
+            for scale, share in self.reference.blend(self.hands, trust)
+        )
+        return max(needed, (SAME - self.offset) / self.slope)
 
     def population(self, trust: float) -> str:
         """Whom the ratio's "another writer" stands for."""
-        if self.cohort is None or not trust:
+        if not trust:
             return self.reference.population
-        own = f"{len(self.cohort):,} distinct hands of this archive"
+        own = f"{self.hands:,} distinct hands of this archive"
         if self.labelled_pairs:
             own += f", and {self.labelled_pairs:,} pairs of its pages with one named writer"
-        return own if trust >= 1 else f"{own}; and {self.reference.population}"
+        return f"{own}, on a scale fitted to {self.reference.population}"
 
 
 def steady_cosine(a: Writing, b: Writing) -> float:
