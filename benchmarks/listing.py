@@ -37,5 +37,6 @@ def measure(quick: bool) -> list[Figure]:
         assert [page.ingested for page in archive.store.scan()] == before, "pages were read again"
     return [
         Figure(f"second ingest of {count:,} unchanged files", cost.wall, "s", 10),
+        Figure("its CPU time", cost.cpu, "s"),
         Figure("its peak memory", cost.memory, "MB", 500),
     ]

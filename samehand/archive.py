@@ -16,9 +16,13 @@ from samehand.search.store import Store, is_url, open_store
 if TYPE_CHECKING:
     from samehand.handwriting.model import Model
     from samehand.records import AdaptRecord, Image, IngestRecord, RemovedRecord, SearchRecord, StatusRecord
+    from samehand.search.copying import CopyRecord
     from samehand.search.filters import Where
+    from samehand.search.grouping import GroupRecord
+    from samehand.search.identify import IdentifyRecord
     from samehand.search.queries import QueryInput
     from samehand.search.searching import Judge
+    from samehand.verify_worker.pairs import VerifyRecord
 
 Location = str | os.PathLike[str]
 
@@ -147,19 +151,19 @@ class Archive:
         )
         return (search.pooled if pool else search.each)(several(queries), check_region(region))
 
-    def identify(self, queries: QueryInput | Iterable[QueryInput], **options: Any) -> list[Any]:
+    def identify(self, queries: QueryInput | Iterable[QueryInput], **options: Any) -> list[IdentifyRecord]:
         """For each query page, or for all with `pool=True`: the `writer`, None if unknown, and the `candidates`."""
         from samehand.search.identify import identify
 
         return list(identify(self.store, several(queries), **options))
 
-    def verify(self, a: QueryInput, b: QueryInput, **options: Any) -> Any:
+    def verify(self, a: QueryInput, b: QueryInput, **options: Any) -> VerifyRecord:
         """`samehand.verify`, with this archive's model and its pages as the reference population."""
         from samehand.verify_worker.pairs import verify
 
         return verify(a, b, store=self.store, **options)
 
-    def group(self, *, progress: Progress | None = None) -> list[Any]:
+    def group(self, *, progress: Progress | None = None) -> list[GroupRecord]:
         """Sort the pages into candidate writers, store the groups, and return each page's."""
         from samehand.search.grouping import group_archive, group_records
 
@@ -221,7 +225,7 @@ class Archive:
         title = f"{os.path.basename(self.store.location)}: {what}"
         return export.export(self.store, rows, output, format=format, title=title, base_url=base_url)
 
-    def copy_to(self, destination: Location, *, progress: Progress | None = None) -> Any:
+    def copy_to(self, destination: Location, *, progress: Progress | None = None) -> CopyRecord:
         """Copy the archive to a new one, in either store. The scans are not needed."""
         from samehand.search.copying import copy_archive
 

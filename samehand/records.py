@@ -51,6 +51,8 @@ class Hit(PageRecord):
     region: list[int]  # x, y, w, h of the part that matched: the whole page unless it has several hands
     verdict: str | None
     log10_lr: float | None
+    strength: str | None  # of the ratio, in words
+    mutual_information: float | None
     reason: str | None  # for an inconclusive or missing verdict
     duplicate: bool
 

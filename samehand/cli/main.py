@@ -1,6 +1,8 @@
 """Search a manuscript archive by handwriting."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -92,4 +94,5 @@ def set_up_process() -> None:
 
     os.environ.update(ONE_THREAD | dict(os.environ))
     keep_freed_memory()
+    atexit.register(gc.freeze)  # or Python spends a tenth of a second on numba's objects as it exits
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

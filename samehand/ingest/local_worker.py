@@ -1,5 +1,6 @@
 """A worker process of the local runner. It takes one JSON job a line, and answers in JSON lines."""
 
+import gc
 import json
 import logging
 import os
@@ -35,11 +36,14 @@ def listen(jobs: SimpleQueue[dict[str, Any]]) -> None:
 
 
 def serve(answers: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
+    gc.disable()  # starting up makes many objects and little garbage
     from samehand.ingest import page_job
     from samehand.search.models import load_model
 
     store = open_store(jobs.get()["archive"])
     page_job.warm_up(load_model(store))
+    gc.freeze()
+    gc.enable()
     send(answers, result=None)
     while True:
         match jobs.get():

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from samehand.cores import in_batches
 from samehand.handwriting.ink import INK_VERSION
@@ -26,14 +26,6 @@ MOST_SHOWN = 20
 BLANK = vars(Page(id="", source="", page=-1))
 
 
-def known_stamps(store: Store, inputs: Sequence[str]) -> dict[str, str]:
-    """By source. They let listing pass over an unchanged file without opening it."""
-    sources = [locate(given) for given in inputs if given and not is_url(given)]
-    filters: list[Filter] = [(equal("source", *batch),) for batch in in_batches(sources, BATCH)]
-    filters += [(inside(source),) for source in sources if os.path.isdir(source) or source.lower().endswith(".zip")]
-    return {page.source: page.stamp for where in filters for page in store.scan(where)}
-
-
 def match_catalogue(catalogue: Catalogue, pages: Sequence[PageSource]) -> dict[str, Entry]:
     """By page id. Rows that found no page, or several, are reported."""
     matching = catalogue.match(pages)
@@ -51,32 +43,51 @@ def task_of(draft: Page) -> Task:
     return {name: value for name, value in vars(draft).items() if value != BLANK[name]}
 
 
+class Settled(NamedTuple):
+    stamp: str
+    label: str
+    skipped_because: str | None
+
+
 @dataclass
 class Plan:
     store: Store
     catalogue: str = ""  # the path of the file that `entries` came from
     entries: dict[str, Entry] = field(default_factory=dict)
     tasks: list[Task] = field(default_factory=list)
-    unmet_failures: dict[str, str] = field(init=False)  # the source of each failed page not yet listed, by id
+    stamps: dict[str, str] = field(default_factory=dict)  # by source: with these, listing opens no unchanged file
+    plain: dict[str, Settled] = field(default_factory=dict)  # by id: pages that need no second look-up if unchanged
+    unmet_failures: dict[str, str] = field(default_factory=dict)  # by id: the source of failed pages not yet listed
 
-    def __post_init__(self) -> None:
+    def recall(self, inputs: Sequence[str]) -> None:
+        """Before listing: read what the archive holds from these files and folders."""
         self.unmet_failures = {page.id: page.source for page in self.store.scan((equal("status", "failed"),))}
+        sources = [locate(given) for given in inputs if given and not is_url(given)]
+        filters: list[Filter] = [(equal("source", *batch),) for batch in in_batches(sources, BATCH)]
+        filters += [(inside(path),) for path in sources if os.path.isdir(path) or path.lower().endswith(".zip")]
+        for page in (page for where in filters for page in self.store.scan(where)):
+            self.stamps[page.source] = page.stamp
+            if is_current(page, page.stamp) and not (self.catalogue or page.hands or "metadata" in page.origin):
+                self.plain[page.id] = Settled(page.stamp, page.label, page.reason)
 
     def settle(self, listed: Iterable[PageSource | Unreadable], *, read: bool = True) -> Iterator[IngestRecord]:
         """Yield the pages that need no reading, with their catalogue entries updated; add the others to `tasks`."""
         for batch in in_batches(listed, BATCH):
             ids = [page_id(each.source, each.page or WHOLE_FILE) for each in batch]
-            stored = self.store.pages(ids)
+            quick = {id_: record for id_, each in zip(ids, batch, strict=True) if (record := self._quick(id_, each))}
+            stored = self.store.pages([id_ for id_ in ids if id_ not in quick])
             records, changes, changed_sources, recovered = [], {}, {}, []
             for id_, source in zip(ids, batch, strict=True):
                 earlier = stored.get(id_)
-                if self.unmet_failures and read:
+                if self.unmet_failures:
                     self.unmet_failures.pop(id_, None)
                     if self.unmet_failures.pop(whole_file := page_id(source.source, WHOLE_FILE), None):
                         recovered.append(whole_file)
-                if isinstance(source, Unreadable):
+                if id_ in quick:
+                    records.append(quick[id_])
+                elif isinstance(source, Unreadable):
                     records.append(self._unreadable(source, earlier))
-                elif earlier and (not read or is_current(earlier, source)):
+                elif earlier and (not read or is_current(earlier, source.stamp)):
                     records.append(ingest_record(earlier, unchanged=True))
                     if change := self._change(earlier, source):
                         changes[id_] = change
@@ -95,6 +106,13 @@ class Plan:
         places = {locate(given) for given in inputs if given and (is_url(given) or os.path.exists(given))}
         if gone := [id_ for id_, source in self.unmet_failures.items() if places.intersection(with_parents(source))]:
             self.store.remove(gone)
+
+    def _quick(self, id_: str, source: PageSource | Unreadable) -> IngestRecord | None:
+        known = self.plain.pop(id_, None)
+        if not known or isinstance(source, Unreadable) or source.metadata or known[:2] != (source.stamp, source.label):
+            return None
+        status: Literal["skipped", "unchanged"] = "skipped" if known.skipped_because else "unchanged"
+        return IngestRecord(id=id_, source=source.source, page=source.page, status=status, reason=known.skipped_because)
 
     def _change(self, earlier: Page, source: PageSource) -> dict[str, Any]:
         if not (self.catalogue or source.metadata or "metadata" in earlier.origin or source.label != earlier.label):
@@ -143,8 +161,8 @@ def with_parents(source: str) -> list[str]:
     return [source] if is_url(source) else [source, *map(str, Path(source).parents)]
 
 
-def is_current(page: Page, source: PageSource) -> bool:
-    return page.stamp == source.stamp and page.ink_version == INK_VERSION and page.status != "failed"
+def is_current(page: Page, stamp: str) -> bool:
+    return page.stamp == stamp and page.ink_version == INK_VERSION and page.status != "failed"
 
 
 def archive_of(source: str) -> str:

@@ -1,5 +1,6 @@
 """One ingest, from listing to the refit. Stopped at any point, it goes on from there when run again."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from samehand.errors import InputError
 from samehand.ingest.adapt import adapt_if_due
 from samehand.ingest.catalogue import Catalogue
 from samehand.ingest.page_job import index_scan, put_pages
-from samehand.ingest.planning import Plan, known_stamps, match_catalogue
+from samehand.ingest.planning import Plan, match_catalogue
 from samehand.ingest.runner import Progress, Runner
 from samehand.ingest.sources import PageSource, Unreadable, list_pages, open_query
 from samehand.records import Image, IngestRecord, ingest_record
@@ -17,6 +18,8 @@ from samehand.search.models import load_model, under_current_model
 from samehand.search.pages import WHOLE_FILE, Page, page_id
 from samehand.search.store import Store
 from samehand.verify_worker.calibration import calibrate
+
+log = logging.getLogger(__name__)
 
 # Pages between two reports of progress while listing.
 LISTING_STEP = 200
@@ -33,14 +36,17 @@ def ingest(
 ) -> Iterator[IngestRecord]:
     """With a catalogue and no inputs, the catalogue is applied to the pages already in the archive."""
     places = [os.fspath(given) for given in inputs if isinstance(given, str | os.PathLike)]
-    listed: Iterable[PageSource | Unreadable] = (
-        list_pages(places, known=known_stamps(store, places).get) if inputs else stored_sources(store)
-    )
-    listed = counted(listed, progress)
     plan = Plan(store, catalogue_path)
+    if places:
+        plan.recall(places)
+    listed: Iterable[PageSource | Unreadable]
+    listed = counted(list_pages(places, known=plan.stamps.get) if inputs else stored_sources(store), progress)
     if catalogue is not None:
         listed = list(listed)
         plan.entries = match_catalogue(catalogue, [page for page in listed if isinstance(page, PageSource)])
+        if not (plan.entries or inputs):
+            raise InputError(f"{catalogue_path}: no row matches a page of the archive, so nothing was changed.")
+        log.info("The catalogue has a row for %s of %s pages.", f"{len(plan.entries):,}", f"{len(listed):,}")
     yield from plan.settle(listed, read=bool(inputs))
     plan.forget_failures(places)
     if plan.tasks:

@@ -22,7 +22,7 @@ Judge = Callable[..., list[dict[str, Any]]]
 VERIFIED_OF_ALL = 20
 FACETS: dict[str, Counted] = {"writer": "named_writer", "collection": "collection", "decade": "decade"}
 MOST_FACET_VALUES = 100
-UNVERIFIED = {"verdict": None, "log10_lr": None, "reason": None, "duplicate": False}
+UNVERIFIED = dict.fromkeys(["verdict", "log10_lr", "strength", "mutual_information", "reason"]) | {"duplicate": False}
 
 
 @dataclass(frozen=True, kw_only=True)
