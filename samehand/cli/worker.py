@@ -24,14 +24,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="URL_OR_FOLDER",
         help="refuse archives outside this cluster or folder, so that no message can send the password elsewhere",
     )
+    parser.add_argument("--check", action="store_true", help="only say, by exit status, if this host has one listening")
 
 
 def run(options: Namespace) -> int:
     if not options.broker:
         raise UsageError("Say which broker: --broker redis://host:6379/0, or set SAMEHAND_BROKER.")
+    from samehand.queues.serving import listens_here, run_worker
+
+    if options.check:
+        return 0 if listens_here(options.kind, options.broker) else 1
     from samehand.cores import cores
     from samehand.ingest.page_job import warm_up
-    from samehand.queues.serving import run_worker
     from samehand.search.addresses import Server
     from samehand.search.store import is_url
 

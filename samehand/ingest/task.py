@@ -51,7 +51,7 @@ def index(job: str, archive: str, tasks: list[Task]) -> list[IngestRecord]:
         records, to_read = [], []
         for task in tasks:
             place = PageSource.from_json(task["origin"]).location
-            if (page := stored.get(task["id"])) and is_done_since(page, task):
+            if (page := stored.get(task["id"])) and is_done_since(page, Page(**task)):
                 records.append(ingest_record(page))
             elif is_url(place) or os.access(place, os.R_OK):
                 to_read.append(task)
@@ -64,10 +64,10 @@ def index(job: str, archive: str, tasks: list[Task]) -> list[IngestRecord]:
         return records + runner.index_batch(to_read)
 
 
-def is_done_since(page: Page, task: Task) -> bool:
+def is_done_since(page: Page, draft: Page) -> bool:
     """Another delivery of this task has stored the page. Reading it again would undo its matches and group."""
-    written = page.status != "failed" and page.ingested != task["ingested"]
-    return written and all(getattr(page, field) == task[field] for field in LISTED_FIELDS)
+    written = page.status != "failed" and page.ingested != draft.ingested
+    return written and all(getattr(page, field) == getattr(draft, field) for field in LISTED_FIELDS)
 
 
 def redo(job: str, archive: str, model_id: str, ids: list[str]) -> int:

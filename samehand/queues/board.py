@@ -97,10 +97,10 @@ class Board:
     def withdraw(self, kind: str, worker: str, processes: int) -> None:
         self._redis.zrem(f"samehand.workers.{kind}", f"{processes} {worker}")
 
-    def workers(self, kind: str) -> list[int]:
-        """The number of processes of each that is listening."""
+    def workers(self, kind: str) -> dict[str, int]:
+        """Those that are listening, each with its number of processes."""
         present = self._redis.zrangebyscore(f"samehand.workers.{kind}", self._now(), "+inf")
-        return [int(worker.split()[0]) for worker in present]
+        return {name: int(processes) for processes, name in (worker.decode().split(" ", 1) for worker in present)}
 
     def _now(self) -> float:
         """By Redis's clock, so that the machines' own need not agree."""

@@ -4,11 +4,13 @@ import logging
 import os
 import socket
 import time
+import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from celery import bootsteps, signals
+from celery.exceptions import SecurityWarning
 from redis import RedisError
 
 from samehand.errors import ArchiveError, SamehandError
@@ -87,6 +89,11 @@ def _with_back_off(work: Callable[[], Any]) -> Any:
     return work()
 
 
+def listens_here(kind: str, broker: str) -> bool:
+    with closing(Board(broker, patient=False)) as board, board.explained():
+        return any(name.endswith(f"@{socket.gethostname()}") for name in board.workers(kind))
+
+
 def run_worker(
     kind: str,
     handlers: Mapping[str, Handler],
@@ -143,6 +150,8 @@ def run_worker(
     signals.worker_process_init.connect(lambda **_: warm_up(), weak=False)
     # Having a receiver stops Celery from setting up logging of its own; its warnings still reach standard error.
     signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Celery's warning about root names an option that this command does not have.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     worker = app.Worker(
         hostname=name,
         queues=QUEUES[kind],

@@ -116,7 +116,7 @@ class Job:
         """Their number of processes. Time spent waiting for Redis itself is not counted."""
         pause, start = 0.25, f"`samehand worker {kind} --broker {self._board.url}`"
         for waited in range(int(WORKER_WAIT / pause)):
-            if processes := sum(self._board.workers(kind)):
+            if processes := sum(self._board.workers(kind).values()):
                 return processes
             if waited * pause == 2:
                 log.warning("Waiting up to %.0f s for a worker: %s.", WORKER_WAIT, start)

@@ -59,7 +59,7 @@ def record_fields(page: Page) -> Json:
         "writer": shown(page.named_writer),
         "collection": shown(page.collection),
         "shelfmark": shown(page.shelfmark),
-        "decade": page.decade and int(page.decade),
+        "decade": page.decade,
         "group": shown(page.group),
         "terms": sorted(page_terms(page)),
         "record": to_text(record),

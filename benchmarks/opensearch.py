@@ -1,0 +1,145 @@
+"""Ranking on one OpenSearch node, at 100,000 and 1,000,000 pages. All but the real pages among them are synthetic.
+
+SAMEHAND_BENCHMARK_PAGES sets other sizes, such as 100000 alone. A million pages take about 35 GB of temporary disk.
+"""
+
+import os
+import statistics
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
+
+import httpx
+import numpy as np
+
+from benchmarks.figures import Figure, median_seconds
+from benchmarks.filler import Hidden, filler_pages, hide_real_pages
+from benchmarks.growth import accuracy
+from benchmarks.servers import running_servers
+from samehand import Archive
+from samehand.cores import in_batches
+from samehand.handwriting.description import Description
+from samehand.handwriting.model import Model
+from samehand.handwriting.tokens import cosines
+from samehand.ingest.run import recalibrate
+from samehand.search.described import recent
+from samehand.search.filters import INDEXED, equal, parse_filter
+from samehand.search.opensearch import candidates
+from samehand.search.ranking import make_probe, rank
+from samehand.search.scoring import fuse
+from samehand.search.store import Store
+
+QUERIES = 40
+# Each exact scan of the tokens takes seconds.
+PAPER_QUERIES = 10
+TARGETS = {100_000: 100, 1_000_000: 250}  # milliseconds
+
+
+class ExactScan:
+    """Sees every page as it is written, and keeps for each query those with the best wide signature scores."""
+
+    KEPT = 500
+
+    def __init__(self, model: Model, queries: dict[str, Description]) -> None:
+        self.model, self.queries = model, queries
+        self.signatures = model.signatures(np.stack([query.pooled[0] for query in queries.values()]))
+        self.best: list[list[tuple[float, str, np.ndarray]]] = [[] for _ in queries]
+
+    def see(self, pages: dict[str, Description]) -> None:
+        rows = [(id, page.tokens["graphemes"]) for id, page in pages.items() for _ in page.pooled]
+        scores = self.signatures @ self.model.signatures(np.concatenate([page.pooled for page in pages.values()])).T
+        for best, row in zip(self.best, scores, strict=True):
+            least = best[-1][0] if len(best) == self.KEPT else -1
+            best += [(row[at], *rows[at]) for at in np.flatnonzero(row > least)]
+            best[:] = sorted(best, key=lambda each: -each[0])[: self.KEPT]
+
+    def top_ten(self, store: Store) -> list[set[str]]:
+        tops = []
+        for (own, query), best in zip(self.queries.items(), self.best, strict=True):
+            probe = make_probe(store, self.model, [query], "graphemes")
+            scores, ids, streams = zip(*(each for each in best if each[1] != own), strict=True)
+            order = np.argsort(-fuse(np.array(scores), cosines(probe.tokens, streams, probe.idf)))
+            tops.append(set(list(dict.fromkeys(ids[at] for at in order))[:10]))
+        return tops
+
+
+def measure(quick: bool) -> list[Figure]:
+    asked = os.environ.get("SAMEHAND_BENCHMARK_PAGES")
+    sizes = [int(size) for size in asked.split(",")] if asked else [5000] if quick else list(TARGETS)
+    with running_servers() as urls:
+        return measure_at(f"{urls['opensearch']}/large", sizes, most=120 if quick else None)
+
+
+def measure_at(location: str, sizes: Sequence[int], *, most: int | None = None) -> list[Figure]:
+    hidden, figures = hide_real_pages(location, most=most), []
+    with Archive(location) as archive:
+        store, model = archive.store, archive.model
+        real = store.descriptions(model.id, [page.id for page in store.scan((INDEXED,))])
+        exact = ExactScan(model, dict(sorted(real.items())[:QUERIES]))
+        exact.see(real)
+        for size in sizes:
+            figures += fill(store, hidden, exact, size)
+            figures += ranking(store, exact, size)
+            recalibrate(store)
+            figures += accuracy(archive, hidden, size)
+    return figures
+
+
+def fill(store: Store, hidden: Hidden, exact: ExactScan, size: int) -> list[Figure]:
+    held, start = store.count((INDEXED,)), time.perf_counter()
+    with ThreadPoolExecutor(2) as writers:
+        writing = []
+        for batch in in_batches(filler_pages(hidden.bases, held, size, light=True), 500):
+            writing.append(writers.submit(store.put, exact.model.id, batch))
+            exact.see({stored.page.id: stored.description for stored in batch})
+            if len(writing) > 2:
+                writing.pop(0).result()
+        for write in writing:
+            write.result()
+    rate = (size - held) / (time.perf_counter() - start)
+    with httpx.Client(timeout=600, trust_env=False) as client:
+        client.post(f"{store.location}.*/_flush")
+        while client.get(f"{store.location}.*/_stats/merge").json()["_all"]["total"]["merges"]["current"]:
+            time.sleep(1)
+        stored = client.get(f"{store.location}/_stats/store").json()["_all"]["primaries"]["store"]["size_in_bytes"]
+    return [
+        Figure(f"{size:,} pages: making and loading the filler", rate, "pages/s"),
+        Figure(f"{size:,} pages: the index that first passes read, a page", stored / size / 1000, "KB"),
+    ]
+
+
+def ranking(store: Store, exact: ExactScan, size: int) -> list[Figure]:
+    queries = list(exact.queries.items())
+
+    def top_ten(query: tuple[str, Description], where: tuple = (), **options: object) -> set[str]:
+        hits = rank(store, exact.model, [query[1]], where=(~equal("id", query[0]), *where), **options)
+        return {hit.page.id for hit in hits[:10]}
+
+    def milliseconds(**options: object) -> float:
+        """With the server warm and nothing kept in this process."""
+        return 1000 * median_seconds(lambda query: (recent.clear(), top_ten(query, **options)), queries)
+
+    def recall(found: Sequence[set[str]], right: Sequence[set[str]]) -> float:
+        return statistics.mean(len(ours & best) / len(best) for ours, best in zip(found, right, strict=False))
+
+    found, by_paper = list(map(top_ten, queries)), [top_ten(query, method="paper") for query in queries]
+    with patch.multiple(candidates, SIGNATURES_SCANNED=size, COSINES_COMPUTED=size):
+        every_short = list(map(top_ten, queries))
+        every_cosine = [top_ten(query, method="paper") for query in queries[:PAPER_QUERIES]]
+    three = parse_filter([f"serial={size - 3}..{size}"])
+    return [
+        Figure(f"{size:,} pages: ranking only, median", milliseconds(), "ms", TARGETS.get(size)),
+        Figure(
+            "  recall@10 against a scan of every wide signature",
+            recall(found, exact.top_ten(store)),
+            "",
+            0.98,
+            "at least",
+        ),
+        Figure("  recall@10 against a scan of every short signature", recall(found, every_short)),
+        Figure("  with a filter that matches three", milliseconds(where=three), "ms"),
+        Figure("  with date=..1800", milliseconds(where=parse_filter(["date=..1800"])), "ms"),
+        Figure("  by the published method", milliseconds(method="paper"), "ms"),
+        Figure("  its recall@10 against every cosine", recall(by_paper, every_cosine)),
+    ]

@@ -1,0 +1,62 @@
+"""Write or import the dashboard of an archive, for OpenSearch Dashboards or Kibana.
+
+It shows candidate writers, their pages, verified matches and ingest failures. Without --output or --url, the
+objects are printed. Credentials come from SAMEHAND_USER, SAMEHAND_PASSWORD and SAMEHAND_CA_FILE.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from samehand.cli.options import add_archive, add_json
+from samehand.cli.output import print_json, say
+from samehand.errors import SamehandError
+
+UNNAMED = "letters"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_archive(parser)
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--output", metavar="FILE", help="an .ndjson file to import by hand")
+    where.add_argument("--url", help="of Dashboards or Kibana, such as http://127.0.0.1:5601")
+    parser.add_argument(
+        "--web",
+        metavar="URL",
+        default="http://127.0.0.1:8000",
+        help="of `samehand serve`, for links (default: %(default)s)",
+    )
+    add_json(parser)
+
+
+def run(options: Namespace) -> int:
+    from samehand.mappings.saved_objects import as_ndjson, import_objects, object_id, saved_objects
+    from samehand.search.addresses import Server, parse_location
+    from samehand.search.store import is_url
+
+    if options.archive and is_url(options.archive):
+        name = parse_location(options.archive)[1]
+    else:
+        name = UNNAMED
+        say(
+            f"No archive on OpenSearch was given, so these objects are for one named `{name}`. "
+            "Name yours with --archive URL. `samehand copy` moves an archive there from a folder."
+        )
+    objects = saved_objects(name, Server.parse(options.web).url)
+    if options.url:
+        server = Server.parse(options.url)
+        import_objects(server, objects)
+        done = {"dashboard": f"{server.url}/app/dashboards#/view/{object_id(name, 'overview')}"}
+        say(f"Imported {len(objects)} objects. Open {done['dashboard']}")
+    elif options.output:
+        try:
+            Path(options.output).write_text(as_ndjson(objects))
+        except OSError as error:
+            raise SamehandError(f"{options.output}: {error.strerror}. Give a file that can be written.") from error
+        done = {"output": options.output}
+        say(f"Wrote {len(objects)} objects to {options.output}. Import it under Management, Saved objects.")
+    else:
+        print(as_ndjson(objects), end="")
+        return 0
+    if options.json:
+        print_json({"objects": len(objects), **done})
+    return 0
