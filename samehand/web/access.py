@@ -23,6 +23,8 @@ FORM_OVERHEAD = MB  # the boundaries and names round uploaded files
 # Open to anyone who passes the Host check: they tell nothing about the archive.
 OPEN_PATHS = ("/", "/api/health")
 OPEN_PREFIX = "/static/"
+# Their files go to disk as they arrive. Any other request's body is held in memory.
+UPLOAD_PATHS = tuple(f"/api/{name}" for name in ("queries", "search", "identify", "verify", "ingest"))
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; "
@@ -109,7 +111,7 @@ class Guard:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         request = Request(scope)
-        is_form = request.headers.get("content-type", "").startswith("multipart/") and self.access.admits(request)
+        is_form = scope["path"] in UPLOAD_PATHS and request.headers.get("content-type", "").startswith("multipart/")
         limit = self.access.largest_upload if is_form else LARGEST_JSON
         too_large = HTTPException(413, f"The upload is larger than the {limit // MB} MB that this server takes.")
         room = limit + FORM_OVERHEAD * is_form

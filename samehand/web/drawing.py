@@ -23,16 +23,16 @@ STRIP_HEIGHT = 13.0
 
 def raster(outlines: Outlines, box: Box) -> Pixels:
     """The ink in a box of the traced frame: 255 on ink."""
-    corner, size = np.array(box[:2]), np.array(box[2:])
+    corner, size = np.array(box[:2]) - 1, np.array(box[2:]) + 2  # `fillPoly` smears what it clips along the edge
     boxes = outlines.boxes()
     touching = ((boxes[:, :2] < corner + size) & (boxes[:, :2] + boxes[:, 2:] > corner)).all(axis=1)
     chains = [
         (outlines.points[outlines.starts[i] : outlines.starts[i + 1]] - corner).astype(np.int32)
         for i in np.flatnonzero(touching)
     ]
-    ink = np.zeros((box[3], box[2]), np.uint8)
+    ink = np.zeros(size[::-1], np.uint8)
     cv2.fillPoly(ink, chains, (255,))
-    return ink
+    return ink[1:-1, 1:-1]
 
 
 def ink_on_page(outlines: Outlines, size: Size) -> Pixels:

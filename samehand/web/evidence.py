@@ -22,6 +22,9 @@ LIMITS = [
     "Scribes of one school can be more alike than the reference population, and one hand changes over the years.",
     "Check the ink that was used: print, stamps or a second hand in it weaken the result.",
 ]
+SHAPES_ARE_A_PART = (
+    "The shapes shown explain the mutual information. The signature counts too, and measures all the ink."
+)
 
 
 def explained(comparison: Comparison) -> dict[str, Any]:
@@ -33,6 +36,7 @@ def explained(comparison: Comparison) -> dict[str, Any]:
     return in_words(comparison.record) | {
         "shared": [_shape(comparison, cluster) for cluster in shared[:MOST_SHARED]],
         "apart": [_shape(comparison, cluster) for cluster in apart[:MOST_APART]],
+        "limits": [*LIMITS, SHAPES_ARE_A_PART] if comparison.record["method"] == "best" else LIMITS,
         "plot": plot and drawing.data_uri(_plot(plot).encode(), "image/svg+xml"),
     }
 

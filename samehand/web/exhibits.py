@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from threading import Semaphore
 from typing import Any
 
 import numpy as np
 
+from samehand.cores import cores
 from samehand.errors import InputError
 from samehand.ingest.formats.files import is_url
 from samehand.ingest.sources import PageSource, list_pages, picture
@@ -17,6 +19,13 @@ from samehand.web.drawing import Pixels, Size
 
 # Twenty strips a search: fetching twenty scans from a library, or decoding twenty masters, is too much for that.
 MOST_PIXELS_FOR_A_STRIP = 30_000_000
+
+# A decoded master fills a gigabyte, so few are read at once. A slow library must not hold up the files at hand.
+_DECODING, _FETCHING = Semaphore(max(2, cores())), Semaphore(4)
+
+
+def turn_to_read(location: str) -> Semaphore:
+    return _FETCHING if is_url(location) else _DECODING
 
 
 @dataclass(frozen=True)
@@ -36,8 +45,8 @@ class Exhibit:
 
     def scan(self, longest: int) -> Pixels | None:
         """None if the file has gone, or is no longer the one whose ink was traced."""
-        with suppress(InputError):
-            if self.origin:
+        if self.origin:
+            with suppress(InputError), turn_to_read(self.origin.location):
                 return np.asarray(picture(self.origin, longest, sha256=self.query.sha256))
         return None
 

@@ -20,17 +20,18 @@ from samehand.web.uploads import NotFound, Uploads
 Record = TypeVar("Record")
 
 PICTURE_CACHE_BYTES = 64 * 2**20
+MOST_DRAWN_AT_ONCE = 8  # each may take 100 MB
 # The keys under which records give a place on the server's disk.
 PLACES = frozenset({"source", "volume", "archive"})
 
 
 class Pictures:
-    """Encoded pictures, most recently used last. Only a few are drawn at once, since each may decode a master."""
+    """Encoded pictures, most recently used last."""
 
     def __init__(self) -> None:
         self._kept: OrderedDict[Hashable, bytes] = OrderedDict()
         self._bytes, self._lock = 0, Lock()
-        self.drawing = Semaphore(max(2, cores()))
+        self.drawing = Semaphore(MOST_DRAWN_AT_ONCE)
 
     def get(self, key: Hashable, draw: Callable[[], bytes]) -> bytes:
         with self._lock:
@@ -56,7 +57,7 @@ class Site:
     uploads: Uploads = field(default_factory=Uploads)
     jobs: Jobs = field(default_factory=Jobs)
     pictures: Pictures = field(default_factory=Pictures)
-    # More searches at once than cores would finish no sooner, and each holds a decoded page.
+    # More searches at once than cores would finish no sooner, and would take more memory.
     working: Semaphore = field(default_factory=lambda: Semaphore(max(2, cores())))
 
     def close(self) -> None:

@@ -22,7 +22,7 @@ from samehand.ingest.sources import PageSource, Unreadable, cause_of, list_pages
 from samehand.ingest.tracing import trace_scan
 from samehand.records import Region
 from samehand.search.queries import Query
-from samehand.web.exhibits import Exhibit
+from samehand.web.exhibits import Exhibit, turn_to_read
 
 KEPT_MINUTES = 30  # after its last use
 MOST_KEPT = 64
@@ -63,8 +63,9 @@ class Upload:
 
     def _trace(self, leaf: PageSource, region: Region | None) -> Query:
         try:
-            scan = read_page(leaf)
-            outlines = trace_scan(scan, region)
+            with turn_to_read(leaf.location):
+                scan = read_page(leaf)
+                outlines = trace_scan(scan, region)
         except InputError as error:
             raise InputError(f"{self.name}: {cause_of(error, leaf.source)}") from error
         source = "" if self.file else leaf.source
@@ -99,7 +100,8 @@ class Uploads:
 
     def add_address(self, url: str, *, trusted: bool) -> Upload:
         """An address from a visitor who is not `trusted` reaches public servers only."""
-        return self._keep(Upload(_new_key(), url, _leaves(url, list_pages([web_address(url)], named=trusted))))
+        with turn_to_read(url := web_address(url)):
+            return self._keep(Upload(_new_key(), url, _leaves(url, list_pages([url], named=trusted))))
 
     def find(self, id_: str) -> tuple[Upload, int] | None:
         """None if the id is not that of a query."""

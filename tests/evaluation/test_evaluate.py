@@ -48,13 +48,19 @@ def test_wrong_labels_and_unread_pages_are_misses_and_come_first_in_the_report(s
     names = {"001-01": "A", "001-02": "a", "002-01": "B", "002-02": "B"}
     names |= {"003-01": "<i>C</i>", "004-01": "<i>C</i>", "003-02": "D", "004-02": "D"}
     rows = [f"generated-{page}.jpg;{name}" for page, name in names.items()]
-    (labels := tmp_path / "labels.csv").write_text("\n".join(["File;Scribe", *rows, "blank.png;B", "second copy.jpg;A"]))
+    (labels := tmp_path / "labels.csv").write_text(
+        "\n".join(["File;Scribe", *rows, "blank.png;B", "second copy.jpg;A"])
+    )
 
     (record,) = samehand("evaluate", few, "--labels", labels, "--report", tmp_path / "worst.html", "--json").records
     assert (record["queries"], record["unread"], record["top1"]) == (9, 1, pytest.approx(400 / 9, abs=0.01))
     page = html.parse(tmp_path / "worst.html")
     assert "blank.png" in page.xpath("string(//li)")
-    assert [heading.text.split(":")[0] for heading in page.xpath("//h3")[:3]] == ["Query", "Best wrong hit", "Best right hit"]
+    assert [heading.text.split(":")[0] for heading in page.xpath("//h3")[:3]] == [
+        "Query",
+        "Best wrong hit",
+        "Best right hit",
+    ]
     assert page.xpath("string(//figcaption)").startswith(("<i>C</i>", "D"))
     assert not page.xpath("//i")
     assert {source[:11] for source in page.xpath("//img/@src")} == {"data:image/"}

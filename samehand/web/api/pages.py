@@ -5,8 +5,10 @@ from typing import Any
 
 from fastapi import APIRouter, Response, UploadFile
 
+from samehand.ingest.formats.files import natural_order
 from samehand.records import PageRecord, page_record
 from samehand.search.filters import INDEXED, equal, parse_filter
+from samehand.search.pages import Page
 from samehand.search.searching import FACETS, MOST_FACET_VALUES
 from samehand.web import drawing
 from samehand.web.api.parameters import (
@@ -36,8 +38,7 @@ STRIP, NARROW_STRIP = (1320, 220), (600, 240)
 @routes.post("/queries", status_code=201)
 def upload_query(site: TheSite, file: UploadFile) -> dict[str, Any]:
     """Keep an image or PDF for a short while. The `id` that comes back stands for its first page."""
-    with site.working:
-        return _accepted(site, site.uploads.add_file(file.filename or "upload", file.file))
+    return _accepted(site, site.uploads.add_file(file.filename or "upload", file.file))
 
 
 @routes.post("/queries/address", status_code=201)
@@ -88,8 +89,7 @@ def one_page(site: TheSite, id: str) -> dict[str, Any]:
     if not (found := site.uploads.find(id)):
         return {**site.shown(page_record(site.page(id))), "scan": bool(_scan(site, id, LONGEST))}
     upload, page = found
-    with site.working:
-        query = upload.exhibit(page, None).query
+    query = upload.exhibit(page, None).query
     leaf = upload.leaves[page]
     return {
         "id": id,
@@ -173,20 +173,21 @@ def largest_volumes(site: TheSite) -> dict[str, Any]:
 
 
 @routes.get("/volume")
-def volume_of_page(site: TheSite, page: str, offset: Offset = 0, limit: Limit = 2000) -> dict[str, Any]:
-    """The volume that a page is in: its `pages` in order, each with its group."""
-    store, volume = site.archive.store, site.page(page).volume
-    chosen = (INDEXED, equal("volume", volume))
-    total = store.count(chosen)
-    pages = [
-        {
-            "id": leaf.id,
-            "name": leaf.label or (f"page {leaf.page}" if leaf.origin.get("pages", 1) > 1 else base_name(leaf.source)),
-            "group": leaf.group,
-            "group_name": leaf.group_name,
-        }
-        for leaf in store.find(chosen, offset=offset, limit=limit)
-    ]
-    return site.shown(
-        {"volume": volume, "pages": pages, "total": total, "next_offset": next_offset(offset, limit, total)}
+def volume_of_page(site: TheSite, page: str, offset: Offset | None = None, limit: Limit = 2000) -> dict[str, Any]:
+    """The volume that a page is in: its `pages` in order, each with its group. By default, those round that page."""
+    volume = site.page(page).volume
+    leaves = sorted(
+        (natural_order(leaf.source), leaf.page, leaf.id, _leaf_name(leaf), leaf.group, leaf.group_name)
+        for leaf in site.archive.store.scan((INDEXED, equal("volume", volume)))
     )
+    if offset is None:
+        offset = next((at for at, leaf in enumerate(leaves) if leaf[2] == page), 0) // limit * limit
+    pages = [
+        dict(zip(("id", "name", "group", "group_name"), leaf[2:], strict=True)) for leaf in leaves[offset:][:limit]
+    ]
+    place = {"offset": offset, "total": len(leaves), "next_offset": next_offset(offset, limit, len(leaves))}
+    return site.shown({"volume": volume, "pages": pages, **place})
+
+
+def _leaf_name(page: Page) -> str:
+    return page.label or (f"page {page.page}" if page.origin.get("pages", 1) > 1 else base_name(page.source))

@@ -66,9 +66,9 @@ Pairing = Annotated[PairOptions, Depends()]
 @routes.get("/search", **gives(SearchRecord))
 def search(site: TheSite, page: PageId, options: Searching) -> SearchRecord:
     """The record that `samehand search --json` prints."""
+    query = site.exhibit(page, region_of(options.region)).query
+    chosen = vars(options) | {"region": None, "where": options.where or ()}
     with site.working:
-        query = site.exhibit(page, region_of(options.region)).query
-        chosen = vars(options) | {"region": None, "where": options.where or ()}
         return site.shown(_answered(site.archive.search(query, **chosen)))
 
 
@@ -82,8 +82,9 @@ def search_file(site: TheSite, file: UploadFile, options: Searching, page: Leaf 
 @routes.get("/identify", **gives(IdentifyRecord))
 def identify(site: TheSite, page: PageId, region: RegionText = None) -> IdentifyRecord:
     """The record that `samehand identify --json` prints."""
+    query = site.exhibit(page, region_of(region)).query
     with site.working:
-        return site.shown(_answered(site.archive.identify(site.exhibit(page, region_of(region)).query)))
+        return site.shown(_answered(site.archive.identify(query)))
 
 
 @routes.post("/identify", **gives(IdentifyRecord))
@@ -95,8 +96,7 @@ def identify_file(site: TheSite, file: UploadFile, region: RegionText = None, pa
 @routes.get("/verify", **gives(VerifyRecord))
 def verify(site: TheSite, a: PageId, b: PageId, options: Pairing) -> VerifyRecord:
     """The record that `samehand verify --json --archive` prints."""
-    with site.working:
-        return _compared(site, a, b, options)[0].record
+    return _compared(site, a, b, options)[0].record
 
 
 @routes.post("/verify", **gives(VerifyRecord))
@@ -108,27 +108,27 @@ def verify_files(site: TheSite, a: UploadFile, b: UploadFile, options: Pairing) 
 @routes.get("/compare", **gives(VerifyRecord))
 def compare_pages(site: TheSite, a: PageId, b: PageId, options: Pairing) -> dict[str, Any]:
     """`verify`, with its evidence: `shared` and `apart` shapes, a `plot`, and `findings`, `figures` and `limits`."""
-    with site.working:
-        return explained(_compared(site, a, b, options)[0])
+    return explained(_compared(site, a, b, options)[0])
 
 
 @routes.get("/reports/comparison", **gives_file("text/html"))
 def comparison_report(site: TheSite, a: PageId, b: PageId, options: Pairing) -> Response:
-    with site.working:
+    with site.pictures.drawing:
         return _download("comparison", report.comparison_report(*_compared(site, a, b, options)))
 
 
 @routes.get("/reports/search", **gives_file("text/html"))
 def search_report(site: TheSite, page: PageId, options: Searching) -> Response:
     record = search(site, page, options)
-    with site.working:
+    with site.pictures.drawing:
         searched = (record, [site.exhibit(page, region_of(options.region))])
         return _download("search", report.search_report(site.archive.store, [searched], vars(options)))
 
 
 def _compared(site: Site, a: str, b: str, options: PairOptions) -> tuple[Comparison, Exhibit, Exhibit]:
     first, second = site.exhibit(a, region_of(options.region_a)), site.exhibit(b, region_of(options.region_b))
-    comparison = compare(site.archive.store, first.query, second.query, method=options.method, level=options.level)
+    with site.working:
+        comparison = compare(site.archive.store, first.query, second.query, method=options.method, level=options.level)
     return comparison, first, second
 
 

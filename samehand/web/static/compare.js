@@ -68,7 +68,7 @@ const ruling = (record, pair) => [
 
 const KINDS = {
   shared: ["Shapes they share", "Point at a pair to find it on both pages. Press it to look closely."],
-  apart: ["Shapes that set them apart", "Common on one page, and rare or absent on the other."],
+  apart: ["Shapes that set them apart", "Commoner on one page. Any two pages have a few, even in one hand."],
 };
 
 function shapes(list, kind, sides) {

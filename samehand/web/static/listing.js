@@ -16,7 +16,7 @@ export function pageCard(page, href, ...more) {
 export function paging(view, parameters, { step, next, total }) {
   const offset = Number(parameters.offset ?? 0);
   if (!offset && next == null) return null;
-  const link = (label, to) => el("a", { class: "button", href: address(view, { ...parameters, offset: to }) }, label);
+  const link = (label, to) => el("a", { class: "button", href: address(view, { ...parameters, offset: String(to) }) }, label);
   const place = `From ${(offset + 1).toLocaleString("en")}${total ? ` of ${total.toLocaleString("en")}` : ""}`;
   return el(
     "nav",

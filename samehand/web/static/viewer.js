@@ -6,6 +6,7 @@ import { pageName } from "./words.js";
 
 const MOST_ZOOM = 16;
 const SMALLEST_BOX = 12; // screen pixels; anything less was a click
+const MARK_GAP = 4; // screen pixels
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const rectangle = ([x, y, width, height], attributes) => svg("rect", { x, y, width, height, ...attributes });
 
@@ -128,7 +129,7 @@ export function viewer(page, { region, onRegion }) {
     node: el("div", { class: "viewer" }, canvas, tools, boxForm, moved),
     /** Light up boxes, or with none, put the lights out. */
     light(boxes = [], kind = "") {
-      const gap = Math.max(width, height) / 300;
+      const gap = MARK_GAP / canvas.getScreenCTM().a;
       const pad = ([left, top, across, down]) => [left - gap, top - gap, across + 2 * gap, down + 2 * gap];
       fill(marks, boxes.map((box) => rectangle(pad(box), { class: `mark ${kind}`, rx: gap })));
     },

@@ -20,7 +20,7 @@ export async function volumeView({ parameters, show, signal }) {
   };
   const hand = (page) => (page.group ? groupName({ id: page.group, name: page.group_name }) : "In no group");
   const preview = el("figure", { class: "preview" });
-  const point = (page) => fill(preview, strip(page.id), el("figcaption", {}, el("b", {}, page.name), ` · ${hand(page)}`));
+  const point = (page) => fill(preview, strip(page.id, { narrow: true }), el("figcaption", {}, el("b", {}, page.name), ` · ${hand(page)}`));
   const current = volume.pages.find((page) => page.id === parameters.page) ?? volume.pages[0];
   const leaves = volume.pages.map((page) => {
     const attributes = { href: address("search", { page: page.id }), "aria-label": `${page.name}: ${hand(page)}`, "aria-current": page === current && "true", tabindex: page === current ? 0 : -1 };
@@ -28,8 +28,8 @@ export async function volumeView({ parameters, show, signal }) {
   });
   const step = ({ key, target }) => ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.focus();
 
-  const runs = [];
-  for (const page of volume.pages) {
+  const runs = []; // as in `samehand group`, a page in no group changes nothing
+  for (const page of volume.pages.filter(({ group }) => group)) {
     if (runs.length && runs.at(-1)[0].group === page.group) runs.at(-1).push(page);
     else runs.push([page]);
   }
@@ -38,7 +38,7 @@ export async function volumeView({ parameters, show, signal }) {
     return el(
       "tr",
       {},
-      el("td", {}, paint(el("span", { class: "swatch" }), first.group), first.group ? el("a", { href: address("writers", { group: first.group }) }, hand(first)) : hand(first)),
+      el("td", {}, paint(el("span", { class: "swatch" }), first.group), el("a", { href: address("writers", { group: first.group }) }, hand(first))),
       el("td", {}, first === last ? first.name : `${first.name} to ${last.name}`),
       el("td", {}, count(run.length, "page")),
     );
@@ -47,7 +47,7 @@ export async function volumeView({ parameters, show, signal }) {
   show(
     el("header", { class: "heading" }, el("div", {}, el("h1", {}, baseName(volume.volume)), el("p", { class: "quiet" }, `${count(volume.total, "page")} · ${count(hands.length, "hand")} grouped`))),
     el("nav", { class: "leaves", "aria-label": "Pages by hand. Arrow keys move along the volume.", onkeydown: step }, leaves),
-    paging("volume", parameters, { step: LEAVES, next: volume.next_offset, total: volume.total }),
+    paging("volume", { ...parameters, offset: volume.offset }, { step: LEAVES, next: volume.next_offset, total: volume.total }),
     el(
       "div",
       { class: "volume" },
@@ -56,6 +56,7 @@ export async function volumeView({ parameters, show, signal }) {
         "section",
         {},
         el("h2", {}, "Where the hand changes"),
+        !runs.length && el("p", { class: "quiet" }, "None of these pages is in a group. See ", el("a", { href: address("writers") }, "Writers"), "."),
         el("table", {}, el("tbody", {}, runs.slice(0, MOST_RUNS_DRAWN).map(row))),
         runs.length > MOST_RUNS_DRAWN && el("p", { class: "quiet" }, `The strip shows ${runs.length - MOST_RUNS_DRAWN} more changes.`),
       ),

@@ -1,0 +1,49 @@
+"""A real browser for the tests: Chromium or Chrome if the machine has one, or else Firefox from conda-forge.
+
+SAMEHAND_TEST_BROWSER=firefox takes Firefox in any case.
+"""
+
+import asyncio
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+# Firefox's package leaves these to the system.
+FIREFOX_PACKAGES = ["firefox", "gtk3", "alsa-lib", "dbus", "xorg-libxtst"]
+
+
+def launch(playwright):
+    chromium = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    if chromium and os.environ.get("SAMEHAND_TEST_BROWSER") != "firefox":
+        return playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+    folder = installed_firefox()
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=folder / "bin" / "firefox",
+        env=os.environ | {"LD_LIBRARY_PATH": str(folder / "lib")},
+    )
+
+
+def installed_firefox():
+    from rattler import VirtualPackage, install, solve
+
+    async def fetch():
+        records = await solve(["conda-forge"], FIREFOX_PACKAGES, virtual_packages=VirtualPackage.detect())
+        await install(records, folder, show_progress=False)
+
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "samehand", "test-firefox")
+    if not (folder / "complete").exists():
+        with ThreadPoolExecutor(1) as pool:  # playwright has this thread's event loop
+            pool.submit(asyncio.run, fetch()).result()
+        (folder / "complete").touch()
+    return folder
