@@ -36,10 +36,14 @@ def run(options: Namespace) -> int:
         return 0 if listens_here(options.kind, options.broker) else 1
     from samehand.cores import cores
     from samehand.ingest.page_job import warm_up
-    from samehand.search.addresses import Server
+    from samehand.search.addresses import Server, parse_location
     from samehand.search.store import is_url
 
-    only = options.only and (Server.parse(options.only).url if is_url(options.only) else os.path.realpath(options.only))
+    only, own = options.only, os.environ.get("SAMEHAND_ARCHIVE", "")
+    if only:
+        only = Server.parse(only).url if is_url(only) else os.path.realpath(only)
+    elif is_url(own) and os.environ.get("SAMEHAND_PASSWORD"):
+        only = parse_location(own)[0].url
     # Updating the groups takes one process for a while, and searches must not wait for that.
     processes = options.processes or max(cores(), 2 if options.kind == "verify" else 1)
     handlers = import_module(TASKS[options.kind]).HANDLERS

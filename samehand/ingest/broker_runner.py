@@ -1,5 +1,6 @@
 """Runs page jobs on the workers behind a broker."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -8,9 +9,11 @@ from samehand.ingest.local_runner import LARGEST_BATCH, MOST_DOWNLOADS, REDO_BAT
 from samehand.ingest.page_job import Task
 from samehand.queues import tasks as names
 from samehand.queues.board import BACKGROUND, INGEST
-from samehand.queues.submitting import Batch, Batches, Job
+from samehand.queues.submitting import Batch, Batches, Job, NoWorker
 from samehand.records import IngestRecord
 from samehand.search.store import Store, is_url
+
+log = logging.getLogger(__name__)
 
 # Pages matched in one go. A search that finds every verification process busy waits for one such batch at most.
 MATCH_BATCH = 8
@@ -33,8 +36,11 @@ class BrokerRunner:
             yield from self._job.run(names.REDO, INGEST, sliced("ids", ids, REDO_BATCH, model_id=model_id))
 
     def match(self, ids: Sequence[str]) -> Iterator[int]:
-        yield from self._job.run(names.MATCH, BACKGROUND, sliced("ids", ids, MATCH_BATCH))
-        self._job.run_one(names.GROUP, BACKGROUND, Batch({}, 0))
+        try:
+            yield from self._job.run(names.MATCH, BACKGROUND, sliced("ids", ids, MATCH_BATCH))
+            self._job.run_one(names.GROUP, BACKGROUND, Batch({}, 0))
+        except NoWorker as error:
+            log.warning("The pages can be searched, but are not matched or grouped yet. %s", error)
 
     def close(self) -> None:
         self._job.close()

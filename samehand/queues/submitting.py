@@ -22,6 +22,10 @@ ROUND = 1.0
 MESSAGES_PER_PROCESS = 2
 
 
+class NoWorker(SamehandError):
+    """None of the kind that is needed is listening."""
+
+
 @dataclass(frozen=True)
 class Batch:
     arguments: Json
@@ -121,7 +125,7 @@ class Job:
             if waited * pause == 2:
                 log.warning("Waiting up to %.0f s for a worker: %s.", WORKER_WAIT, start)
             time.sleep(pause)
-        raise SamehandError(
+        raise NoWorker(
             f"{self._board.url}: no {kind} worker has listened for {WORKER_WAIT:.0f} s. Start one with {start} and "
             "run this command again, or leave out --broker to work on this machine. What is done is kept."
         )

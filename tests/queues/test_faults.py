@@ -36,7 +36,7 @@ def outcome(archive, scans):
         "outlines": {id: each.to_bytes() for id, each in store.outlines(ids).items()},
         "descriptions": {id: each.to_bytes() for id, each in store.descriptions(store.model_id(), ids).items()},
         "thumbnails": store.thumbnails(ids),
-        "searches": archive.search(sorted(scans.iterdir())[::100], all=True),
+        "hits": [hit for record in archive.search(sorted(scans.iterdir())[::100], all=True) for hit in record["hits"]],
     }
 
 
@@ -93,7 +93,9 @@ def assert_nothing_lost_or_doubled(load, many_scans, local_outcome):
     assert sorted(record["source"] for record in load.records()) == sorted(map(str, many_scans.iterdir()))
     assert httpx.get(f"{load.location}/_count", trust_env=False).json()["count"] == PAGES
     with Archive(load.location) as archive:
-        assert outcome(archive, many_scans) == local_outcome
+        found = outcome(archive, many_scans)
+    for part, expected in local_outcome.items():
+        assert found[part] == expected, part
 
 
 def test_worker_killed(load, workers, many_scans, local_outcome):

@@ -87,6 +87,8 @@ def test_no_worker_at_the_start_and_none_left_half_way(idle, archive, scans, tmp
     assert (searched.status, searched.out) == (1, "") and "samehand worker verify --broker" in searched.err
 
     worker = idle.start("ingest")
+    ingested = samehand("ingest", query, "--archive", tmp_path / "new", "--broker", idle.broker)
+    assert ingested.status == 0 and "not matched" in ingested.err and "samehand worker verify" in ingested.err
     with Archive(tmp_path / "new", broker=idle.broker) as new:
         records = new.ingesting(scans)
         next(records)
