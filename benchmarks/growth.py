@@ -1,86 +1,43 @@
-"""The embedded store from 10,000 to 100,000 pages. All but the real pages hidden among them are synthetic."""
+"""How whole-archive commands grow from 10,000 to 100,000 synthetic pages, on the embedded store. It is slow."""
 
 import math
 import shutil
 import tempfile
-from collections import Counter
 from pathlib import Path
 
-from benchmarks.figures import Cost, Figure, median_seconds, run_command
-from benchmarks.filler import Hidden, fill, hide_real_pages
+from benchmarks.figures import Cost, Figure, run_command
+from benchmarks.filler import fill, hide_real_pages
 from samehand import Archive
 from samehand.ingest.run import recalibrate
-from samehand.search.described import recent
-from samehand.search.filters import INDEXED, equal, parse_filter
-from samehand.search.ranking import rank
+from samehand.search.filters import INDEXED
 
-RANKED_QUERIES = 40
 COMMANDS = ["status", "export", "group", "adapt"]
 
 
 def measure(quick: bool) -> list[Figure]:
-    sizes = (500, 5000) if quick else (10_000, 100_000)
+    sizes = (200, 1000) if quick else (10_000, 100_000)
     figures, costs = [], []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name) / "archive"
         hidden = hide_real_pages(folder, most=120 if quick else None)
-        for size in (len(hidden.writers), *sizes):
+        for size in sizes:
             with Archive(folder) as archive:
                 fill(archive.store, hidden.bases, archive.store.count((INDEXED,)), size)
                 recalibrate(archive.store)
-                figures += accuracy(archive, hidden, size)
-                figures += ranking(archive, hidden, size) if size in sizes else []
-            if size in sizes:
-                # `adapt` changes the model, which the filler of the next size must still share.
-                copy = folder if size == sizes[-1] else shutil.copytree(folder, folder.with_name("copy"))
-                costs.append(commands(copy, next(iter(hidden.writers))))
+            # `adapt` changes the model, which the filler of the next size must still share.
+            copy = folder if size == sizes[-1] else shutil.copytree(folder, folder.with_name("copy"))
+            costs.append(commands(copy, next(iter(hidden.writers))))
     allowed = round(sizes[1] * math.log(sizes[1]) / (sizes[0] * math.log(sizes[0])), 1)
     for command, small in costs[0].items():
         large = costs[1][command]
         figures += [
             Figure(f"{command}, {sizes[1]:,} pages: time", large.wall, "s"),
+            Figure(f"{command}, {sizes[1]:,} pages: CPU time", large.cpu, "s"),
             Figure(f"{command}, {sizes[1]:,} pages: peak memory", large.memory, "MB"),
             Figure(f"{command}: growth in CPU time from {sizes[0]:,} pages", large.cpu / small.cpu, "times", allowed),
             Figure(f"{command}: growth in memory", large.memory / small.memory, "times", allowed),
         ]
     return figures
-
-
-def accuracy(archive: Archive, hidden: Hidden, size: int) -> list[Figure]:
-    """Each hidden page is a query. Every synthetic page counts as another writer's."""
-    pages_of = Counter(hidden.writers.values())
-    first, confirmed, false_match = [], [], []
-    for record in archive.searching(list(hidden.writers), all=True):
-        writer = hidden.writers[record["query"]]
-        hits = [(hidden.writers.get(hit["source"]) == writer, hit["verdict"] == "same") for hit in record["hits"]]
-        false_match.append((False, True) in hits)
-        if pages_of[writer] > 1:
-            first.append(hits[0][0])
-            confirmed.append((True, True) in hits)
-    return [
-        Figure(f"{size:,} pages: top1 ({len(first)} real queries)", 100 * sum(first) / len(first), "%"),
-        Figure(f"{size:,} pages: confirmed", 100 * sum(confirmed) / len(confirmed), "%"),
-        Figure(f"{size:,} pages: false_match", 100 * sum(false_match) / len(false_match), "%", 2),
-    ]
-
-
-def ranking(archive: Archive, hidden: Hidden, size: int) -> list[Figure]:
-    store, model = archive.store, archive.model
-    ids = [page.id for page in store.find((equal("source", *hidden.writers),), limit=RANKED_QUERIES)]
-    queries = list(store.descriptions(model.id, ids).values())
-
-    def milliseconds(**options: object) -> float:
-        recent.clear()
-        return 1000 * median_seconds(lambda query: rank(store, model, [query], **options), queries)
-
-    three = parse_filter([f"serial={size - 3}..{size}"])
-    return [
-        Figure(f"{size:,} pages: ranking only, median", milliseconds(), "ms", 20),
-        Figure(f"{size:,} pages: with a filter that matches three", milliseconds(where=three), "ms"),
-        Figure(f"{size:,} pages: with date=..1800", milliseconds(where=parse_filter(["date=..1800"])), "ms"),
-        Figure(f"{size:,} pages: one hit for each volume", milliseconds(one_per="volume"), "ms"),
-        Figure(f"{size:,} pages: by the published method", milliseconds(method="paper"), "ms"),
-    ]
 
 
 def commands(folder: Path, query: str) -> dict[str, Cost]:

@@ -6,10 +6,12 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from threading import Lock, current_thread
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,8 +21,9 @@ ONE_THREAD = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"],
     "1",
 )
+THREAD_NAME = "samehand-core"
 # From glibc's malloc.h.
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 def cores() -> int:
@@ -40,18 +43,42 @@ def keep_freed_memory() -> None:
         if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
             mallopt(M_MMAP_THRESHOLD, 32 << 20)
             mallopt(M_TRIM_THRESHOLD, 128 << 20)
+            mallopt(M_ARENA_MAX, max(2, cores()))  # or each of a server's threads keeps its own peak
+
+
+@cache
+def _blas() -> Any:
+    import numpy  # noqa: F401  its BLAS has to be loaded to be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+_limits: list[Any] = []
+_limiting = Lock()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The setting belongs to the whole process, so the last caller to leave puts back what the first one found."""
+    with _limiting:
+        _limits.append(None if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _limiting:
+            if first := _limits.pop():
+                first.restore_original_limits()
 
 
 def each_in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, on a thread for each core, with only a few items in memory at once."""
+    """`map`, on a thread for each core, with only a few items in memory at once. Inside itself, it is plain `map`."""
     items, threads = iter(items), cores()
     first = list(islice(items, 2))
-    if len(first) < 2 or threads == 1:
+    if len(first) < 2 or threads == 1 or current_thread().name.startswith(THREAD_NAME):
         yield from map(work, chain(first, items))
         return
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads, THREAD_NAME) as pool:
         running: deque[Future[Result]] = deque()
         for item in chain(first, items):
             running.append(pool.submit(work, item))

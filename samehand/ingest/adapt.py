@@ -7,9 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import overload
 
-from threadpoolctl import threadpool_limits
-
-from samehand.cores import in_batches
+from samehand.cores import in_batches, one_blas_thread
 from samehand.errors import ArchiveError
 from samehand.handwriting.description import Description
 from samehand.handwriting.fitting import MOST_FITTED_PAGES, adapt_model
@@ -120,7 +118,7 @@ def refit(store: Store, runner: Runner, progress: Progress) -> AdaptRecord:
     """Nothing that a search reads changes until the last step. After an interruption, redone pages are kept."""
     progress("Fitting the model", 0, None)
     current, pages, chosen = load_model(store), store.count((INDEXED,)), choose_pages(store)
-    with threadpool_limits(1):  # sums split over threads round differently, and the model would not repeat
+    with one_blas_thread():  # sums split over threads round differently, and the model would not repeat
         model = adapt_model(current, ChosenPages(store, current.id, chosen))
     if model.id != current.id:
         store.begin_refit(model)
