@@ -124,8 +124,7 @@ def ranking(store: Store, exact: ExactScan, size: int) -> list[Figure]:
         return statistics.mean(len(ours & best) / len(best) for ours, best in zip(found, right, strict=False))
 
     found, by_paper = list(map(top_ten, queries)), [top_ten(query, method="paper") for query in queries]
-    with patch.multiple(candidates, SIGNATURES_SCANNED=size, COSINES_COMPUTED=size):
-        every_short = list(map(top_ten, queries))
+    with patch.object(candidates, "COSINES_COMPUTED", size):
         every_cosine = [top_ten(query, method="paper") for query in queries[:PAPER_QUERIES]]
     three = parse_filter([f"serial={size - 3}..{size}"])
     return [
@@ -137,7 +136,6 @@ def ranking(store: Store, exact: ExactScan, size: int) -> list[Figure]:
             0.98,
             "at least",
         ),
-        Figure("  recall@10 against a scan of every short signature", recall(found, every_short)),
         Figure("  with a filter that matches three", milliseconds(where=three), "ms"),
         Figure("  with date=..1800", milliseconds(where=parse_filter(["date=..1800"])), "ms"),
         Figure("  by the published method", milliseconds(method="paper"), "ms"),

@@ -1,24 +1,26 @@
-"""The two first passes: by short signature and by tokens. Each is exact up to a size, and bounded in cost beyond it."""
+"""The two first passes: a scan of the short signatures, and the inverted index of the tokens."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.tokens import token_weights
 from samehand.search.filters import Filter
-from samehand.search.opensearch.cells import CELLS, nearest_cells
 from samehand.search.opensearch.connection import Connection, Json
-from samehand.search.opensearch.documents import RECORD_ONLY, hand_text, page_of
+from samehand.search.opensearch.documents import BUCKETS, RECORD_ONLY, hand_text, page_of
 from samehand.search.opensearch.indices import script_id
 from samehand.search.opensearch.listing import INDEXED_ONLY, MOST_HITS, count, filter_query
 from samehand.search.store import Candidate
 
 # What signature.painless adds to each dot product.
 SCORE_OFFSET = 2**22
-# Signatures scanned: all of them up to the first number, and then the nearest cells, as a share of the pages.
-SIGNATURES_SCANNED = 120_000
-SHARE_SCANNED = 0.12
+# Every signature is scanned: scanning only the coarse clusters near the query loses one near page in seven.
+# A request uses one core for each shard, so a large scan is sent as several requests at once.
+PAGES_PER_SLICE = 300_000
+MOST_SLICES = 4
 
 # Up to this many pages, every cosine is computed.
 COSINES_COMPUTED = 2000
@@ -32,24 +34,19 @@ RESCORED_PER_CANDIDATE = 4
 
 
 def by_signature(
-    connection: Connection,
-    index: str,
-    short: NDArray[np.int8],
-    where: Filter,
-    limit: int,
-    centres: Callable[[], NDArray[np.float32] | None],
+    connection: Connection, index: str, short: NDArray[np.int8], where: Filter, limit: int
 ) -> list[Candidate]:
-    query = filter_query(where, INDEXED_ONLY)
-    pages = count(connection, index, query)
-    scanned = max(SIGNATURES_SCANNED, int(SHARE_SCANNED * pages), 20 * limit)
-    if pages > scanned and (known := centres()) is not None:
-        body = {"query": query, "size": 0, "aggs": {"cells": {"terms": {"field": "cell", "size": CELLS + 1}}}}
-        buckets = connection.search(index, body)["aggregations"]["cells"]["buckets"]
-        cells = nearest_cells(short, known, {bucket["key"]: bucket["doc_count"] for bucket in buckets}, scanned)
-        query = filter_query(where, {"terms": {"cell": cells}})
     script = {"id": script_id("signature"), "params": {"hand": hand_text(short)}}
-    scored = _best(connection, index, {"script_score": {"query": query, "script": script}}, limit)
-    return [Candidate(each.page, each.score - SCORE_OFFSET) for each in scored]
+    slices = min(MOST_SLICES, 1 + count(connection, index, {"match_all": {}}) // PAGES_PER_SLICE)
+
+    def scan(number: int) -> list[Candidate]:
+        buckets = {"range": {"bucket": {"gte": number * BUCKETS // slices, "lt": (number + 1) * BUCKETS // slices}}}
+        query = filter_query(where, INDEXED_ONLY, *([buckets] if slices > 1 else []))
+        return _best(connection, index, {"script_score": {"query": query, "script": script}}, limit)
+
+    with ThreadPoolExecutor(slices) as threads:
+        found = _in_order(chain.from_iterable(threads.map(scan, range(slices))))
+    return [Candidate(each.page, each.score - SCORE_OFFSET) for each in found[:limit]]
 
 
 def by_tokens(
@@ -85,8 +82,8 @@ def by_tokens(
             "query": {"function_score": {"query": rough, "field_value_factor": {"field": f"{level}_scale"}}},
             "rescore": {"window_size": window, "query": {"rescore_query": exact, "query_weight": 0}},
         }
-        found = [Candidate(page_of(hit), hit["_score"]) for hit in connection.search(index, body)["hits"]["hits"]]
-        found.sort(key=lambda each: (-each.score, each.page.id))
+        hits = connection.search(index, body)["hits"]["hits"]
+        found = _in_order(Candidate(page_of(hit), hit["_score"]) for hit in hits)
     return [each for each in found if each.score > 0]
 
 
@@ -101,3 +98,7 @@ def _best(connection: Connection, index: str, query: Json, limit: int) -> list[C
     body = {**RECORD_ONLY, "query": query, "sort": [{"_score": "desc"}, {"id": "asc"}]}
     hits = connection.sorted_hits(index, body, size=MOST_HITS, limit=limit)
     return [Candidate(page_of(hit), hit["sort"][0]) for hit in hits]
+
+
+def _in_order(found: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(found, key=lambda each: (-each.score, each.page.id))

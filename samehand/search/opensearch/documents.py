@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 SHORT_WIDTH = 256
 # Two generations are compared bucket by bucket, so that only the buckets that differ are read.
+# Buckets also part a large scan into slices.
 BUCKETS = 4096
 # Small enough for the sum over 500 million pages to be exact as a double.
 CHECKSUM_MASK = 2**24 - 1

@@ -16,7 +16,6 @@ from samehand.handwriting.outlines import Outlines
 from samehand.search.addresses import parse_location
 from samehand.search.filters import Filter
 from samehand.search.opensearch import candidates, listing
-from samehand.search.opensearch.cells import Centres
 from samehand.search.opensearch.connection import Connection
 from samehand.search.opensearch.documents import from_text, page_of
 from samehand.search.opensearch.failures import NoIndex
@@ -42,8 +41,7 @@ class OpenSearchStore:
         self._state = State(connection, names.of("state"))
         self._generations = Generations(connection, names, self._state)
         self._frequencies = Frequencies(connection, names, self._state)
-        self._centres = Centres(connection, names, self._state)
-        self._writer = Writer(connection, names, self._generations, self._centres)
+        self._writer = Writer(connection, names, self._generations)
         if create:
             install_if_allowed(connection)
         if not self._generations.exists():
@@ -116,9 +114,7 @@ class OpenSearchStore:
         self, model_id: str, short: NDArray[np.int8], where: Filter, limit: int
     ) -> list[Candidate]:
         with self._under(model_id) as index:
-            return candidates.by_signature(
-                self._connection, index, short, where, limit, lambda: self._centres.stored(model_id)
-            )
+            return candidates.by_signature(self._connection, index, short, where, limit)
 
     def nearest_by_tokens(
         self, model_id: str, level: str, tokens: NDArray[np.uint16], idf: NDArray[np.float64], where: Filter, limit: int

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from samehand.errors import ArchiveError
-from samehand.search.opensearch.cells import Centres, cells_of
 from samehand.search.opensearch.connection import Connection, Json, Write, batches, unchanged_since
 from samehand.search.opensearch.documents import (
     caption,
@@ -40,13 +39,12 @@ class Writer:
     connection: Connection
     names: Names
     generations: Generations
-    centres: Centres
 
     def put(self, model_id: str, pages: Sequence[StoredPage]) -> None:
         self.generations.require("model", model_id)
         for batch in batches(list({stored.page.id: stored for stored in pages}.values())):
             records = [record_fields(stored.page) for stored in batch]
-            handwriting = self._handwriting(model_id, [stored.description for stored in batch])
+            handwriting = [handwriting_fields(stored.description) if stored.description else {} for stored in batch]
             self.connection.write(
                 write
                 for stored, record in zip(batch, records, strict=True)
@@ -69,13 +67,6 @@ class Writer:
         }
         for index, body in parts.items():
             yield Write("index", index, stored.page.id, body) if body else Write("delete", index, stored.page.id)
-
-    def _handwriting(self, model_id: str, descriptions: Sequence[Description | None]) -> list[Json]:
-        centres = self.centres.for_writing(model_id)
-        return [
-            {} if each is None else {**handwriting_fields(each), "cell": cells_of(each.short, centres)}
-            for each in descriptions
-        ]
 
     def _write_pages(self, writes: Iterable[Write]) -> list[str]:
         return self.connection.write(writes, refresh=True, on_block=self.generations.wait_for_switch)
@@ -145,10 +136,8 @@ class Writer:
                 for each in kept
             )
             writes = []
-            for each, fields in zip(
-                kept, self._handwriting(model_id, [each.description for each in kept]), strict=True
-            ):
-                body, copy = record_fields(live[each.id]) | fields, copies.get(each.id)
+            for each in kept:
+                body, copy = record_fields(live[each.id]) | handwriting_fields(each.description), copies.get(each.id)
                 writes.append(
                     Write("index" if copy else "create", index, each.id, body, unchanged_since(copy) if copy else {})
                 )

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from samehand.handwriting.tokens import cosines, document_frequency, inverse_document_frequency
 from samehand.search.filters import equal
-from samehand.search.opensearch import candidates, cells, connection, frequencies, listing, state
+from samehand.search.opensearch import candidates, connection, frequencies, listing, state
 from samehand.search.opensearch.documents import pack_tokens
 from samehand.search.store import open_store
 from tests.search.test_stores import ids, made_up
@@ -96,22 +96,15 @@ def test_kept_tally_is_used_while_it_holds_and_never_after(store, monkeypatch):
     assert pages_counted_for(pages[10:]) >= 30
 
 
-def test_probing_cells_finds_the_nearest_pages_and_a_narrow_filter_loses_none(store, monkeypatch):
-    monkeypatch.setattr(cells, "LEARNT_FROM", 100)
-    monkeypatch.setattr(cells, "CELLS", 32)
-    monkeypatch.setattr(candidates, "SIGNATURES_SCANNED", 40)
-    model, pages = store.model_id(), by_writers(range(600))
-    store.put(model, pages[:100])
-    store.put(model, pages[100:])
-    shorts = np.concatenate([stored.description.short for stored in pages]).astype(int)
-    asked, search = [], connection.Connection.search
-    monkeypatch.setattr(connection.Connection, "search", lambda *given: asked.append(given[2]) or search(*given))
-    for query in shorts[:5]:
-        found = store.nearest_by_signature(model, query[None].astype(np.int8), (), 5)
-        assert [each.score for each in found] == sorted(shorts @ query, reverse=True)[:5]
-        assert 1 < len(asked[-1]["query"]["script_score"]["query"]["bool"]["filter"][0]["terms"]["cell"]) < 16
-    few = ids(pages[-30:])
-    assert len(store.nearest_by_signature(model, shorts[:1].astype(np.int8), (equal("id", *few),), 30)) == 30
+def test_scan_in_slices_finds_what_numpy_does(store, monkeypatch):
+    monkeypatch.setattr(candidates, "PAGES_PER_SLICE", 40)
+    model, pages = store.model_id(), by_writers(range(100))
+    store.put(model, pages)
+    query = pages[0].description.short
+    exact = sorted((-int(stored.description.short[0].astype(int) @ query[0]), stored.page.id) for stored in pages)
+    for limit in (10, 200):
+        found = store.nearest_by_signature(model, query, (), limit)
+        assert [(-each.score, each.page.id) for each in found] == exact[:limit]
 
 
 def test_results_longer_than_one_request(store, monkeypatch):
