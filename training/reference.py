@@ -31,9 +31,9 @@ from samehand.verify_worker.information import mutual_information
 from samehand.verify_worker.published import ratio_of_normals
 from samehand.verify_worker.reference import AMOUNTS, PLOT_EDGES, amount_in_words
 from samehand.verify_worker.samples import Sample, Writing
-from samehand.verify_worker.scales import Tail, fit_logistic, likeness_in_cohort, terms
+from samehand.verify_worker.scales import Tail, fit_logistic, terms
 from samehand.verify_worker.verdicts import FEWEST_GRAPHEMES, FEWEST_PIECES
-from samehand.verify_worker.weighing import DIFFERENT, SAME, steady_cosine
+from samehand.verify_worker.weighing import DIFFERENT, SAME
 
 SETS = ("csafe", "historical")
 # Passages cut from the top and from the foot of each page, in writing sizes of outline: a line, and a few.
@@ -68,7 +68,8 @@ class Pair:
     lookalike: bool
     counts: tuple[int, int]
     adjusted: float
-    likeness: list[float]  # for each of HANDS
+    cosine: float
+    standings: list[float]  # for each of HANDS
 
 
 def rescan(grey: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
@@ -149,14 +150,16 @@ def measure_pairs(pages: Sequence[Traced]) -> list[Pair]:
         drawn = [each[index % DRAWS] for each in small]
         standings = [each.standing(each.place(a.signature), each.place(b.signature)) for each in drawn]
         standings.append(cohort.standing(a.among(cohort), b.among(cohort)))
-        likeness = [steady_cosine(a, b), *map(likeness_in_cohort, standings)]
-        return Pair(kinds, same, stands_for, lookalike, (len(a), len(b)), adjusted, likeness)
+        cosine = float(a.signature @ b.signature)
+        return Pair(kinds, same, stands_for, lookalike, (len(a), len(b)), adjusted, cosine, [0, *standings])
 
     return list(each_in_order(measure, range(len(chosen))))
 
 
 def fit_scale(pairs: Sequence[Pair], hands: int) -> dict[str, Any]:
-    rows = np.array([terms(pair.adjusted, pair.counts, pair.likeness[HANDS.index(hands)]) for pair in pairs])
+    rows = np.array(
+        [terms(pair.adjusted, pair.counts, pair.cosine, pair.standings[HANDS.index(hands)]) for pair in pairs]
+    )
     lookalikes = SHARE_OF_LOOKALIKES[hands > 0]
     same = np.array([pair.same for pair in pairs])
     natural = np.array([pair.stands_for for pair in pairs])

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samehand.cores import each_in_order, in_batches
+from samehand.errors import ArchiveError
 from samehand.handwriting.model import Model
 from samehand.search.models import under_current_model
 from samehand.search.neighbours import nearest_neighbours
 from samehand.search.partition import Hand, Partition
 from samehand.search.store import Store
+from samehand.verify_worker.hands import is_prolific
 from samehand.verify_worker.samples import Writing, pool
 from samehand.verify_worker.stored import main_hands
 from samehand.verify_worker.verdicts import FEWEST_GRAPHEMES
@@ -22,8 +25,9 @@ Link = tuple[tuple[int, ...], tuple[int, ...]]
 Progress = Callable[[str, int, int | None], object]
 
 NEIGHBOURS = 3
-# The chance allowed that a page is joined to another writer's.
+# As in `Calibration.needed`. A group is a suggestion, and so needs a little less than a verdict.
 RISK = 0.02
+ODDS = 1.0
 # Two pages that match join their hands only if those, pooled, score this much. It stops a chain of lookalikes.
 AGREEING = 0.0
 MOST_ROUNDS = 16  # each can halve the number of hands
@@ -60,7 +64,10 @@ class Linker:
         """Starting from the hands of the `changed` pages, until no two hands match."""
         partition, tried = self.partition, set[Link]()
         for _ in range(MOST_ROUNDS):
-            links = sorted(self._near_hands({partition.hand_of[page] for page in changed}) - tried)
+            asking = {partition.hand_of[page] for page in changed}
+            near = [*self._near_hands(asking), *self._near_prolific_hands(asking)]
+            near = [(a, b) for a, b in near if len(a.pages) + len(b.pages) > 2 and partition.may_join(a, b)]
+            links = sorted({(min(a.typical, b.typical), max(a.typical, b.typical)) for a, b in near} - tried)
             tried.update(links)
             changed = []
             for one, other in self._passing(links, "Comparing groups"):
@@ -70,7 +77,7 @@ class Linker:
             if not changed:
                 return
 
-    def _near_hands(self, asking: set[Hand]) -> set[Link]:
+    def _near_hands(self, asking: set[Hand]) -> Iterator[tuple[Hand, Hand]]:
         hands = self.partition.hands()
         centres = self.shorts[[hand.pages[0] for hand in hands]]
         for row, hand in enumerate(hands):
@@ -79,12 +86,27 @@ class Linker:
                 length = np.linalg.norm(centres[row].astype(np.float32)) / (np.linalg.norm(total) or 1)
                 centres[row] = (total * length).round().clip(-127, 127)
         rows = np.flatnonzero([hand in asking for hand in hands])
-        return {
-            (min(a.typical, b.typical), max(a.typical, b.typical))
-            for row, near in zip(rows, nearest_neighbours(centres, NEIGHBOURS, rows), strict=True)
-            for a, b in ((hands[row], hands[other]) for other in near if other >= 0)
-            if len(a.pages) + len(b.pages) > 2 and self.partition.may_join(a, b)
-        }
+        for row, near in zip(rows, nearest_neighbours(centres, NEIGHBOURS, rows), strict=True):
+            yield from ((hands[row], hands[other]) for other in near if other >= 0)
+
+    def _near_prolific_hands(self, asking: set[Hand]) -> Iterator[tuple[Hand, Hand]]:
+        """By the signatures as pooled: short ones are measured against the archive, and so hide what fills it."""
+        hands = self.partition.hands()
+        prolific = [hand for hand in hands if is_prolific(len(hand.pages), len(self.shorts))]
+        if not prolific:
+            return
+        theirs = self._signatures(prolific)
+        for batch in in_batches(hands if asking.intersection(prolific) else asking, 100):
+            for hand, products in zip(batch, self._signatures(batch) @ theirs.T, strict=True):
+                tries = 1 + NEIGHBOURS if hand in prolific else 1
+                yield from ((hand, prolific[other]) for other in np.argsort(-products)[:tries])
+
+    def _signatures(self, hands: Sequence[Hand]) -> NDArray[np.float32]:
+        ids = [[self.partition.entries[page].id for page in hand.typical] for hand in hands]
+        found = under_current_model(self.store, lambda model: self.store.descriptions(model.id, [*chain(*ids)]))
+        if missing := set(chain(*ids)) - found.keys():
+            raise ArchiveError(f"{self.store.location}: {len(missing)} pages were removed meanwhile. Group it again.")
+        return np.stack([pool([Writing.unread(found[page_id]) for page_id in each]).signature for each in ids])
 
     def _passing(self, links: Sequence[Link], stage: str) -> list[Link]:
         """Those that score as a search of the whole archive would need, the surest first."""
@@ -104,7 +126,7 @@ class Linker:
         unread = {id_: Writing.unread(each) for id_, each in described.items() if len(each.regions) == 1}
 
         def needed(trust: float) -> float:
-            return calibration.needed(trust, len(entries), risk=RISK)
+            return calibration.needed(trust, len(entries), risk=RISK, odds=ODDS)
 
         def may_pass(link: Link) -> bool:
             """Most neighbours in a large archive could not, whatever their graphemes. Those need no outlines."""

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from samehand.cores import each_in_order
 from samehand.verify_worker.cohort import Cohort
 from samehand.verify_worker.hands import distinct_hands
 from samehand.verify_worker.samples import Writing
@@ -32,7 +33,7 @@ def fit_calibration(writings: Sequence[Writing], writers: Sequence[str | None], 
     hands = distinct_hands(writings, writers)
     calibration = Calibration(variety=sum(hand[0] < sampled for hand in hands) / sampled)
     if len(hands) >= calibration.reference.scales[1].hands:
-        members = [max((writings[index] for index in hand), key=len) for hand in hands]
+        members = [_most_typical([writings[index] for index in hand]) for hand in hands]
         calibration = with_tail(with_cohort(calibration, members), members)
     calibration = _with_labels(calibration, writings, writers)
     if calibration.tail and calibration.tail.share >= FALSE_SAME:
@@ -55,7 +56,7 @@ def with_tail(calibration: Calibration, members: Sequence[Writing]) -> Calibrati
     if wanted < TAIL_PAIRS / 2:
         return calibration
     closest = calibration.cohort.closest_pairs(TRIED_FOR_TAIL * wanted)
-    weighed = [calibration.weigh(members[one], members[other]) for one, other in closest]
+    weighed = each_in_order(lambda pair: calibration.weigh(members[pair[0]], members[pair[1]]), closest)
     # A pair that a search would confirm is one hand that was counted twice.
     scores = sorted(each.score for each in weighed if each.score < calibration.needed(each.trust, len(members)))
     if len(scores) < wanted:
@@ -63,6 +64,11 @@ def with_tail(calibration: Calibration, members: Sequence[Writing]) -> Calibrati
     return replace(
         calibration, tail=Tail.fit(scores[-wanted:], pairs=pairs, prior=calibration.reference.scales[-1].tail)
     )
+
+
+def _most_typical(hand: Sequence[Writing]) -> Writing:
+    centre = np.sum([writing.signature * len(writing) for writing in hand], axis=0)
+    return max(hand, key=lambda writing: writing.signature @ centre)
 
 
 def _with_labels(calibration: Calibration, writings: Sequence[Writing], writers: Sequence[str | None]) -> Calibration:

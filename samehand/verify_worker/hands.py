@@ -9,9 +9,18 @@ from samehand.verify_worker.samples import Writing, pool
 
 # Adjusted mutual information under which two samples are taken for one hand. A hand counted twice does little
 # harm. Two hands counted as one take a hard case out of the cohort.
-ONE_HAND = 0.08
+ONE_HAND = 0.11
+# Beside a hand with many pages, a fairly close sample is likelier to be one of its odd pages than another writer's.
+ODD_PAGE = 0.45
+ODD_RUN = 0.26  # if that sample has many pages itself
+# "Many" is this share of all the pages, and at least this number.
+PROLIFIC = (0.03, 8)
 MOST_POOLED = 4
 MOST_ROUNDS = 12  # each can halve the number of hands
+
+
+def is_prolific(pages: int, of: int) -> bool:
+    return pages >= max(PROLIFIC[0] * of, PROLIFIC[1])
 
 
 def distinct_hands(writings: Sequence[Writing], writers: Sequence[str | None]) -> list[list[int]]:
@@ -44,7 +53,8 @@ def distinct_hands(writings: Sequence[Writing], writers: Sequence[str | None]) -
                 continue
             tried.add(key)
             a, b = (pool([writings[index] for index in hand[:MOST_POOLED]]).graphemes.shapes for hand in pair)
-            if mutual_information(a, b, orders=1).adjusted < ONE_HAND:
+            limit = (ONE_HAND, ODD_PAGE, ODD_RUN)[sum(is_prolific(len(hand), len(writings)) for hand in pair)]
+            if mutual_information(a, b, orders=1).adjusted < limit:
                 joined[one], hands[other] = other, sorted(hands[one] + hands[other])
                 named[other] |= named[one]
         if not joined:

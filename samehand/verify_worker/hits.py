@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from samehand.cores import in_batches
+from samehand.cores import each_in_order, in_batches
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
+from samehand.search.pages import Page
 from samehand.search.store import Store
 from samehand.verify_worker.calibration import load_calibration
 from samehand.verify_worker.duplicates import same_sheet
@@ -15,7 +16,8 @@ from samehand.verify_worker.samples import Sample, Writing, closest_parts, pool
 from samehand.verify_worker.stored import stored_parts
 from samehand.verify_worker.verdicts import DUPLICATE, Finding, judge, level_used
 
-BATCH = 100
+# Pages fetched and judged together, on one core.
+BATCH = 10
 GONE = Finding("inconclusive", 0.0, "the page has left the archive")
 
 
@@ -49,14 +51,20 @@ def judge_hits(
     """Plain JSON for each page id, in order. Several samples are pooled. `searched` pages passed the filter."""
     level = level_used(method, level)
     calibration, asked = load_calibration(store), Asked(samples, level)
-    findings = dict.fromkeys(ids, GONE)
-    for batch in in_batches(ids, BATCH):
-        for page_id, parts in stored_parts(store, model, list(store.pages(batch).values()), level).items():
+
+    def judge_batch(pages: list[Page]) -> dict[str, Finding]:
+        findings = {}
+        for page_id, parts in stored_parts(store, model, pages, level).items():
             pair = closest_parts(asked.parts, parts)
             finding = judge(calibration, *pair, searched=searched, method=method, level=level)
             if finding.verdict != "different" and asked.is_scan_of(store, page_id, parts):
                 finding = replace(DUPLICATE, information=finding.information)
             findings[page_id] = finding
+        return findings
+
+    findings = dict.fromkeys(ids, GONE)
+    for batch in each_in_order(judge_batch, in_batches(store.pages(ids).values(), BATCH)):
+        findings |= batch
     return [_verdict_of_hit(findings[page_id]) for page_id in ids]
 
 

@@ -4,6 +4,7 @@ Two pages' graphemes are clustered afresh, together. If one person wrote both, a
 about its page S, and I(G;S) is low.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +13,10 @@ from numpy.typing import NDArray
 from samehand.handwriting.clusters import sequential_clusters
 
 # The correlation at which a shape joins a cluster. Higher tells hands apart more finely, but from fewer shapes.
-JOINING = {"graphemes": 0.82, "bigrams": 0.74, "trigrams": 0.66}
+JOINING = {"graphemes": 0.59, "bigrams": 0.5, "trigrams": 0.42}
 ORDERS = 3
+# Added to every direction's variance before whitening, in mean variances: it keeps noise from counting as detail.
+SHRINKAGE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +33,7 @@ class JointClusters:
 
     def bits_by_chance(self) -> NDArray[np.float64]:
         """Each cluster's expected share, if the shapes were dealt to the two pages at random."""
-        a, b = len(self.a), len(self.b)
-        sizes, of_cluster = np.unique(self.counts.sum(axis=1), return_inverse=True)
-        size = np.repeat(sizes, sizes + 1)
-        from_a = np.concatenate([np.arange(size + 1) for size in sizes])
-        possible = (from_a <= a) & (size - from_a <= b)
-        size, from_a = size[possible], from_a[possible]
-        log_factorial = np.concatenate([[0], np.log(np.arange(1, a + b + 1)).cumsum()])
-
-        def log_ways(n: int, k: NDArray[np.int64]) -> NDArray[np.float64]:
-            return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
-
-        hypergeometric = np.exp(log_ways(a, from_a) + log_ways(b, size - from_a) - log_ways(a + b, size))
-        return np.bincount(size, hypergeometric * _bits(from_a, size, a, b))[sizes][of_cluster]
+        return _bits_by_chance(self.counts.sum(axis=1), len(self.a), len(self.b))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,24 +56,53 @@ def mutual_information(
 ) -> Information:
     """For two non-empty sets of shapes. The answer does not depend on which comes first."""
     swap = a.tobytes() > b.tobytes()
-    shapes = np.concatenate([b, a] if swap else [a, b])
+    shapes = _whitened(np.concatenate([b, a] if swap else [a, b]))
+    of_a, of_b = (slice(len(b), None), slice(len(b))) if swap else (slice(len(a)), slice(len(a), None))
     rng = np.random.default_rng(0)
     clusterings = []
     for _ in range(orders):
         order = rng.permutation(len(shapes))
         clusters = np.empty(len(shapes), np.int64)
         clusters[order] = sequential_clusters(shapes[order], JOINING[level])
-        sides = np.split(clusters, [len(b)])[::-1] if swap else np.split(clusters, [len(a)])
-        counts = np.column_stack([np.bincount(side, minlength=clusters.max() + 1) for side in sides])
-        clusterings.append(JointClusters(sides[0], sides[1], counts))
-    shares = np.array([len(a), len(b)]) / len(shapes)
+        counts = np.empty((clusters.max() + 1, 2), np.int64)
+        counts[:, 0], counts[:, 1] = (np.bincount(clusters[side], minlength=len(counts)) for side in (of_a, of_b))
+        clusterings.append(JointClusters(clusters[of_a], clusters[of_b], counts))
+    from_a, from_b = np.concatenate([joint.counts for joint in clusterings]).T
+    share = len(a) / len(shapes)
     return Information(
         # Rounded, since sums taken in another order differ in their last bits.
-        bits=round(float(np.mean([joint.bits().sum() for joint in clusterings])), 9),
-        by_chance=round(float(np.mean([joint.bits_by_chance().sum() for joint in clusterings])), 9),
-        most=float(-(shares * np.log2(shares)).sum()),
+        bits=round(float(_bits(from_a, from_a + from_b, len(a), len(b)).sum()) / orders, 9),
+        by_chance=round(float(_bits_by_chance(from_a + from_b, len(a), len(b)).sum()) / orders, 9),
+        most=round(-share * math.log2(share) - (1 - share) * math.log2(1 - share), 9),
         clusterings=clusterings,
     )
+
+
+def _whitened(shapes: NDArray[np.float32]) -> NDArray[np.float32]:
+    """So that clusters follow the details of shapes, and not only what all of these have in common.
+
+    It does not know which page a shape is from, and so leaves the level of chance as it is.
+    """
+    moments = shapes.T @ shapes / np.float32(len(shapes))
+    moments[np.diag_indices_from(moments)] += SHRINKAGE / len(moments)
+    whitened = shapes @ np.linalg.inv(np.linalg.cholesky(moments)).T
+    return whitened / (np.sqrt(np.einsum("ij,ij->i", whitened, whitened))[:, None] + np.float32(1e-9))
+
+
+def _bits_by_chance(sizes: NDArray[np.int64], a: int, b: int) -> NDArray[np.float64]:
+    """For clusters of these sizes: the mean of `_bits` over the hypergeometric distribution."""
+    distinct = np.flatnonzero(np.bincount(sizes))
+    size = np.repeat(distinct, distinct + 1)
+    from_a = np.arange(len(size)) - np.searchsorted(size, size)
+    possible = (from_a <= a) & (size - from_a <= b)
+    size, from_a = size[possible], from_a[possible]
+    log_factorial = np.log(np.arange(a + b + 1).clip(1)).cumsum()
+
+    def log_ways(n: int, k: NDArray[np.int64]) -> NDArray[np.float64]:
+        return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
+
+    chances = np.exp(log_ways(a, from_a) + log_ways(b, size - from_a) - log_ways(a + b, size))
+    return np.bincount(size, chances * _bits(from_a, size, a, b))[sizes]
 
 
 def _bits(from_a: NDArray[np.int64], size: NDArray[np.int64], a: int, b: int) -> NDArray[np.float64]:

@@ -8,15 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 
-def terms(adjusted: float, counts: tuple[int, int], likeness: float) -> list[float]:
-    """What a scale weighs: adjusted mutual information, the graphemes on each side, and the signatures' likeness."""
+def terms(adjusted: float, counts: tuple[int, int], cosine: float, standing: float) -> list[float]:
+    """What a scale weighs: adjusted mutual information, the graphemes on each side, the cosine of the signatures, and
+    their standing in a cohort (0 without one). Each counts for less as the writing gets shorter."""
     noise = math.sqrt(1 / counts[0] + 1 / counts[1])  # 0.07 for two paragraphs, 0.15 for a line and a paragraph
-    apart = math.log(max(adjusted, 0) + 0.25 * noise)
-    return [1.0, likeness, apart, noise, noise * likeness, noise * apart]
-
-
-def likeness_in_cohort(standing: float) -> float:
-    return math.asinh(standing / 6)
+    apart = math.log(max(adjusted, 0) + 0.4 * noise)
+    steady_cosine = cosine / math.sqrt(steadiness(counts[0]) * steadiness(counts[1]))
+    return [weight * term for term in (1, apart, steady_cosine, math.asinh(standing / 6)) for weight in (1, noise)]
 
 
 def steadiness(count: int) -> float:

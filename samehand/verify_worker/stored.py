@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from threading import Lock
 from typing import Protocol
 
-from samehand.cores import in_batches
+from samehand.cores import each_in_order, in_batches
 from samehand.handwriting.model import Model
 from samehand.search.store import Store
 from samehand.verify_worker.samples import Sample, Writing
@@ -37,11 +37,13 @@ def stored_parts(
     keys = {page.id: (store.location, page.id, page.ink_key, level) for page in pages}
     with changing:
         found = {page_id: recent[key] for page_id, key in keys.items() if key in recent}
-    for ids in in_batches([page_id for page_id in keys if page_id not in found], BATCH):
-        outlines = store.outlines(ids)
-        for page_id, description in store.descriptions(model.id, ids).items():
-            if page_id in outlines:
-                found[page_id] = Sample(outlines[page_id], description).parts(level)
+
+    def read(ids: list[str]) -> dict[str, list[Writing]]:
+        outlines, descriptions = store.outlines(ids), store.descriptions(model.id, ids)
+        return {id_: Sample(outlines[id_], descriptions[id_]).parts(level) for id_ in descriptions if id_ in outlines}
+
+    for batch in each_in_order(read, in_batches([page_id for page_id in keys if page_id not in found], BATCH)):
+        found |= batch
     with changing:
         for page_id, parts in found.items():
             recent[keys[page_id]] = parts

@@ -13,8 +13,10 @@ from samehand.verify_worker.weighing import DIFFERENT, SAME, Calibration, Weighe
 FEWEST_GRAPHEMES = 24
 FEWEST_PIECES = {"graphemes": FEWEST_GRAPHEMES, "bigrams": 12, "trigrams": 8}
 # Capitals are of one height: `Writing.evenness` is above this for them, and less by the gap for small letters.
-CAPITALS = 0.7
-CAPITALS_GAP = 0.12
+CAPITALS = 0.74
+CAPITALS_GAP = 0.15
+# One writer's capitals and small letters share few shapes, so their being unlike is weak evidence at most.
+UNLIKE_STYLES = DIFFERENT + 0.01
 # The least log10 likelihood ratio for each.
 STRENGTHS = {"strong": 3.0, "moderate": 1.0, "weak": 0.3}
 
@@ -73,7 +75,7 @@ def judge(
         return replace(found, reason=f"alike, but among {searched:,.0f} pages another writer's could be as alike")
     if max(a.evenness, b.evenness) >= CAPITALS and abs(a.evenness - b.evenness) >= CAPITALS_GAP:
         unlike = "only one sample is in capitals, or letters all of one height, so like cannot be compared with like"
-        return replace(found, log10_lr=0.0, reason=unlike)
+        return replace(found, log10_lr=max(found.log10_lr, UNLIKE_STYLES), reason=unlike)
     if found.log10_lr <= DIFFERENT:
         return replace(found, verdict="different")
     return replace(found, reason="the evidence is too weak either way")

@@ -15,7 +15,7 @@ from samehand.verify_worker.cohort import Cohort
 from samehand.verify_worker.information import Information, mutual_information
 from samehand.verify_worker.reference import Reference, amount_in_words, shipped_reference
 from samehand.verify_worker.samples import Writing
-from samehand.verify_worker.scales import Tail, likeness_in_cohort, steadiness, terms
+from samehand.verify_worker.scales import Tail, steadiness, terms
 
 # A cohort is trusted by how well it explains a sample, against its own least typical members. It knows nothing of
 # the hands in a script that it does not hold, and would take the script for a hand.
@@ -27,6 +27,9 @@ DIFFERENT = -1.0
 FALSE_MATCH = 0.005
 # A few writers' pages are still many tries at a false match.
 FEWEST_TRIES = 20
+# By how much the evidence must outweigh the number of hands, up to a log10 ratio from which the tail alone decides.
+ODDS = 1.6
+MOST_ODDS = 3.0
 MOST_SUPPORT = 4.0  # labels themselves are wrong more often than this
 
 
@@ -71,11 +74,9 @@ class Calibration:
         return float(np.interp(explained / self.least_explained, FAMILIARITY, (0, 1))), self.cohort.standing(*placed)
 
     def score(self, a: Writing, b: Writing, adjusted: float, trust: float, standing: float | None) -> float:
-        score = 0.0
-        for scale, share in self.reference.blend(self.hands, trust):
-            likeness = likeness_in_cohort(standing or 0) if scale.hands else steady_cosine(a, b)
-            score += share * float(np.dot(scale.weights, terms(adjusted, (len(a), len(b)), likeness)))
-        return round(score, 4)
+        weights = sum(share * np.array(scale.weights) for scale, share in self.reference.blend(self.hands, trust))
+        row = terms(adjusted, (len(a), len(b)), float(a.signature @ b.signature), standing or 0)
+        return round(float(np.dot(weights, row)), 4)
 
     def outcomes(self, trust: float, graphemes: int) -> dict[str, Any]:
         """On the reference's labelled pairs with this much writing, by the scale that counts for most."""
@@ -88,14 +89,17 @@ class Calibration:
         least = -math.log10(self.reference.same_pairs + self.labelled_pairs)
         return round(max(least, min(self.slope * score + self.offset, most, MOST_SUPPORT)), 3)
 
-    def needed(self, trust: float, searched: float, *, risk: float = FALSE_MATCH) -> float:
+    def needed(self, trust: float, searched: float, *, risk: float = FALSE_MATCH, odds: float = ODDS) -> float:
         """The score that the best of `searched` pages by other writers passes with a chance of `risk`."""
-        chance = risk / max(searched * self.variety, min(searched, FEWEST_TRIES), 1)
-        needed = sum(
+        hands = max(searched * self.variety, 1)
+        chance = risk / max(hands, min(searched, FEWEST_TRIES))
+        by_tail = sum(
             share * (self.tail if self.tail and scale.hands else scale.tail).passed_by(chance)
             for scale, share in self.reference.blend(self.hands, trust)
         )
-        return max(needed, (SAME - self.offset) / self.slope)
+        # A sample's tail misses the rare twin hands, so the evidence must also outweigh the odds against any one hand.
+        by_odds = min(math.log10(odds * hands), MOST_ODDS)
+        return max(by_tail, by_odds, (SAME - self.offset) / self.slope)
 
     def population(self, trust: float) -> str:
         """Whom the ratio's "another writer" stands for."""
@@ -105,8 +109,3 @@ class Calibration:
         if self.labelled_pairs:
             own += f", and {self.labelled_pairs:,} pairs of its pages with one named writer"
         return f"{own}, on a scale fitted to {self.reference.population}"
-
-
-def steady_cosine(a: Writing, b: Writing) -> float:
-    """Of the signatures, as it would be with plenty of writing on both sides."""
-    return float(a.signature @ b.signature) / math.sqrt(steadiness(len(a)) * steadiness(len(b)))

@@ -1,0 +1,50 @@
+from dataclasses import replace
+
+from samehand import Archive
+from samehand.generated import generate_page, write_pages
+from samehand.search.queries import read_queries
+from samehand.verify_worker.calibration import load_calibration
+from samehand.verify_worker.hits import judge_hits
+from samehand.verify_worker.samples import Sample
+from samehand.verify_worker.scales import Tail
+
+
+def test_labels_are_used_when_they_come(scans, tmp_path):
+    with Archive(tmp_path / "archive") as archive:
+        archive.ingest(scans)
+        without = load_calibration(archive.store)
+        archive.ingest(scans, metadata=scans / "labels.csv")
+        labelled = load_calibration(archive.store)
+    assert (without.hands, without.labelled_pairs, without.slope) == (12, 0, 1)
+    assert (labelled.hands, labelled.labelled_pairs) == (12, 36)
+    assert labelled.slope > 1  # generated hands are easier to tell apart than the reference's
+
+
+def test_a_few_more_pages_do_not_change_an_answer(archive, scans, tmp_path):
+    pair = scans / "generated-001-01.jpg", scans / "generated-001-02.jpg"
+    before = archive.verify(*pair)
+    archive.ingest(write_pages(tmp_path / "more", writers=1, pages_each=5)[3:])
+    assert archive.verify(*pair) == before
+
+
+def test_the_same_match_is_not_enough_among_more_pages(archive):
+    (query,) = read_queries(None, generate_page(1, 7))
+    sample = Sample(query.outlines, archive.model.describe(query.outlines))
+    ids = [hit["id"] for hit in archive.search(query)[0]["hits"][:3]]
+    few, endless = (judge_hits(archive.store, archive.model, [sample], ids, searched=n) for n in (36, 10**60))
+    assert [hit["verdict"] for hit in few] == ["same"] * 3
+    assert [hit["verdict"] for hit in endless] == ["inconclusive"] * 3
+    assert [hit["log10_lr"] for hit in few] == [hit["log10_lr"] for hit in endless]
+
+
+def test_the_archives_own_tail_sets_the_score_that_a_search_needs(archive):
+    calibration = replace(load_calibration(archive.store), tail=Tail(3, 0.5, 0.001), variety=1)
+    assert calibration.needed(1, 10**6) > calibration.needed(1, 10**3) + 3 > 8
+    assert calibration.needed(0, 10**3) < 3  # that tail says nothing of a sample in a strange script
+
+
+def test_search_shows_what_it_does_not_reject(archive):
+    (record,) = archive.search(generate_page(4, 7))
+    assert [hit["writer"] for hit in record["hits"] if hit["verdict"] == "same"] == ["Generated writer 4"] * 3
+    assert record["rejected"] >= 12
+    assert not any(hit["verdict"] == "same" for hit in archive.search(generate_page(50, 1))[0]["hits"])
