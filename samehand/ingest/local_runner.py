@@ -121,7 +121,14 @@ class LocalRunner:
     def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
         if len(ids) <= REDO_BATCH:
             return iter([page_job.redo_pages(self._store, model_id, ids)])
-        return self._spread(lambda batch: self._call(redo=batch, model=model_id), in_batches(ids, REDO_BATCH))
+
+        def redo_batch(batch: list[str]) -> int:
+            try:
+                return int(self._call(redo=batch, model=model_id))
+            except WorkerLost as lost:
+                raise SamehandError(f"The refit stopped because {lost}. Run `samehand adapt` to go on.") from lost
+
+        return self._spread(redo_batch, in_batches(ids, REDO_BATCH))
 
     def match(self, ids: Sequence[str]) -> Iterator[int]:
         from samehand.search.matching import match_pages, update_groups

@@ -78,6 +78,11 @@ def test_failure_is_forgotten_once_the_bad_file_is_deleted(new, folder, tmp_path
     assert set(statuses(new.status()["failures"])) == {"scans-elsewhere.jpg"}
 
 
+def test_archive_may_lie_among_its_scans(new, folder, tmp_path):
+    new.ingest(tmp_path)
+    assert statuses(new.ingest(tmp_path)) == dict.fromkeys(["a.jpg", "b.jpg", "c.jpg"], "unchanged")
+
+
 def test_only_new_and_changed_files_are_redone(new, folder, scans):
     new.ingest(folder)
     new.store.update({pages_by_name(new)["b.jpg"].id: {"group": "1", "group_name": "Clerk"}})

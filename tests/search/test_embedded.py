@@ -1,5 +1,6 @@
 """What is particular to an archive in a folder."""
 
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -43,6 +44,16 @@ def test_search_does_not_wait_for_a_writer(archive, scans):
     with closing(sqlite3.connect(f"{archive.store.location}/archive.sqlite")) as writer:
         writer.execute("DELETE FROM descriptions")
         assert len(ranking(archive, scans / "generated-001-01.jpg")) == 35
+
+
+def test_archive_that_cannot_be_written_is_searched_without_a_log(ingested, scans, tmp_path, monkeypatch):
+    folder, access = shutil.copytree(ingested, tmp_path / "read-only"), os.access
+    monkeypatch.setattr(os, "access", lambda path, *rest, **more: path != folder and access(path, *rest, **more))
+    with Archive(folder) as archive:
+        assert len(ranking(archive, scans / "generated-001-01.jpg")) == 35
+        assert not list(folder.glob("*-wal"))
+        with pytest.raises(ArchiveError, match="may write to"):
+            archive.remove(scans)
 
 
 def test_refit_gives_back_the_room_of_the_old_model(ingested):

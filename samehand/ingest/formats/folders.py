@@ -1,17 +1,21 @@
 """The habits of a folder of scans: what is clutter, what travels with the images, and where their layouts are."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from samehand.ingest.formats import files
 from samehand.ingest.formats.refusal import Refusal
 
 CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@eadir", "$recycle.bin"}
+# An archive may lie among its scans. Its files must not even be opened: closing one drops this process's locks on it.
+ARCHIVE_FILE = re.compile(
+    r".*\.(sqlite(-\w+)?|lock)|archive\.partial|model-\d+\.(rows|short|graphemes|bigrams|trigrams)"
+)
 # Catalogues, notes, checksums and records. They are read if they turn out to hold pages, and else passed over.
 COMPANION_SUFFIXES = {
     *(".csv", ".tsv", ".xlsx", ".xls", ".ods", ".txt", ".md", ".log", ".html", ".hocr", ".ini", ".yaml", ".yml"),
     *(".md5", ".sha1", ".sha256", ".sha512", ".xml", ".xmp", ".xsd", ".json", ".jsonl", ".ndjson", ".icc"),
-    *(".sqlite", ".sqlite-wal", ".sqlite-shm", ".lock"),
 }
 COMPANION_NAMES = {"readme", "license", "licence", "md5sums", "sha256sums"}
 LAYOUT_FOLDERS = ("page", "alto", "xml", "ocr", "fulltext")  # as Transkribus, Goobi and others export them
@@ -19,7 +23,7 @@ RECORD_FOLDERS = ("mets", "metadata")
 
 
 def is_clutter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in CLUTTER
+    return name.startswith((".", "~$")) or name.lower() in CLUTTER or bool(ARCHIVE_FILE.fullmatch(name))
 
 
 def is_companion(name: str) -> bool:
