@@ -45,7 +45,7 @@ def rank_all(
 ) -> list[Outcome]:
     """Fill an empty archive, without labels, and search for each page whose writer has another."""
     writers = {page_id(each.page.source, each.page.page): each.writer for each in labelled}
-    archive.ingest(list(dict.fromkeys(map(_spelling, labelled))), match=False, progress=progress)
+    archive.ingest(_sources(labelled), match=False, progress=progress)
     pages = archive.store.pages(list(writers))
     # A copy of a file is the page itself, which a search leaves out.
     distinct = {page.fingerprint or page.id: page for page in reversed(pages.values())}
@@ -86,6 +86,9 @@ def ranking_figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def _spelling(labelled: Labelled) -> str:
-    page = labelled.page
-    return f"{page.source}#page={page.page}" if page.pages > 1 else page.source
+def _sources(labelled: Sequence[Labelled]) -> list[str]:
+    """Each file, or only its labelled pages if it has others."""
+    pages = [each.page for each in labelled]
+    taken = Counter(page.source for page in pages)
+    spelt = (page.source if taken[page.source] == page.pages else f"{page.source}#page={page.page}" for page in pages)
+    return list(dict.fromkeys(spelt))

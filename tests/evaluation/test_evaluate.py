@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import html
+from PIL import Image
 
 from samehand.evaluation.figures import average_precision, top_rates
 from samehand.evaluation.paper import thirds
@@ -64,6 +65,15 @@ def test_wrong_labels_and_unread_pages_are_misses_and_come_first_in_the_report(s
     assert page.xpath("string(//figcaption)").startswith(("<i>C</i>", "D"))
     assert not page.xpath("//i")
     assert {source[:11] for source in page.xpath("//img/@src")} == {"data:image/"}
+
+
+def test_only_the_labelled_pages_of_a_volume_are_used(samehand, tmp_path):
+    first, *rest = (Image.fromarray(generate_page(writer, sheet)) for sheet, writer in enumerate([1, 1, 1, 2, 2]))
+    first.save(tmp_path / "book.tif", save_all=True, append_images=rest)
+    rows = [f"book.tif,{page},{writer}" for page, writer in {1: "A", 3: "A", 4: "B", 5: "B"}.items()]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,page,writer", *rows]))
+    (record,) = samehand("evaluate", tmp_path, "--labels", tmp_path / "labels.csv", "--json").records
+    assert (record["pages"], record["queries"], record["map"]) == (4, 4, 100)
 
 
 def test_paper_protocol_gives_three_levels_beside_the_published_table(samehand, scans):

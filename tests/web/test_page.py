@@ -31,8 +31,10 @@ def confirmed(tab):
 
 
 def expect_hand(tab, writer, pages=3):
-    expect(confirmed(tab)).to_contain_text([f"Generated writer {writer}"] * pages)
-    expect(tab.locator(".answer h2")).to_have_text(f"{pages} pages in this hand")
+    """The writer's pages lead the hits, and the heading counts the hits that are confirmed."""
+    expect(tab.locator(f".hit:nth-child(-n+{pages}) .facts")).to_have_text([f"Generated writer {writer}"] * pages)
+    expect(tab.locator(".answer")).to_contain_text("searched")
+    expect(tab.locator(".answer h2")).to_contain_text(f"{confirmed(tab).count() or 'No'} page")
 
 
 @pytest.mark.parametrize("how", ["drop", "paste"])
@@ -82,7 +84,8 @@ def test_box_round_a_passage_searches_for_that_hand_at_an_address_of_its_own(tab
     expect_hand(tab, 9)
 
     tab.get_by_role("button", name="Box a passage").press("Enter")
-    tab.get_by_label("Top").fill("0")
+    tab.get_by_label("Top").press("ControlOrMeta+a")
+    tab.keyboard.type("0")
     tab.keyboard.press("Enter")
     expect_hand(tab, 2)
 

@@ -2,7 +2,10 @@
 
 function encode(parameters) {
   const pairs = Object.entries(parameters).flatMap(([name, values]) =>
-    [values].flat().filter(Boolean).map((value) => [name, value]),
+    [values]
+      .flat()
+      .filter(Boolean)
+      .map((value) => [name, value]),
   );
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
 }
@@ -17,7 +20,9 @@ export function go(view, parameters) {
 
 async function request(url, options) {
   const response = await fetch(url, options).catch((error) => {
-    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is samehand serve still running?");
+    throw error.name === "AbortError"
+      ? error
+      : new Error("The server does not answer. Is samehand serve still running?");
   });
   if (response.ok) return response.json();
   const body = await response.json().catch(() => ({}));

@@ -9,7 +9,13 @@ import { volumeView } from "./volume.js";
 import { count } from "./words.js";
 import { writersView } from "./writers.js";
 
-const VIEWS = { search: searchView, compare: compareView, writers: writersView, volume: volumeView, archive: archiveView };
+const VIEWS = {
+  search: searchView,
+  compare: compareView,
+  writers: writersView,
+  volume: volumeView,
+  archive: archiveView,
+};
 const main = document.getElementById("view");
 let leaving = new AbortController();
 

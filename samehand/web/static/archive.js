@@ -30,7 +30,13 @@ export async function archiveView({ parameters, show, signal }) {
   };
   const advice = "Drop images, PDFs or ZIP files here. The server keeps a copy of each.";
   await refresh();
-  show(el("h1", {}, "Archive"), !server.read_only && dropZone({ title: "Add scans", advice, action: "Add", multiple: true }, take), progress, outcome, holdings);
+  show(
+    el("h1", {}, "Archive"),
+    !server.read_only && dropZone({ title: "Add scans", advice, action: "Add", multiple: true }, take),
+    progress,
+    outcome,
+    holdings,
+  );
   if (server.read_only) return;
   acceptDrops(document.body, take, signal);
   if ((await get("job", {}, signal)).running) await follow();
@@ -41,7 +47,8 @@ async function upload(files) {
   const batches = [];
   for (const file of files) {
     const last = batches.at(-1);
-    const fits = last && last.length < 500 && last.reduce((sum, other) => sum + other.size, file.size) < server.largest_upload;
+    const fits =
+      last && last.length < 500 && last.reduce((sum, other) => sum + other.size, file.size) < server.largest_upload;
     if (fits) last.push(file);
     else batches.push([file]);
   }
@@ -51,7 +58,9 @@ async function upload(files) {
     const answer = await post("ingest", form).catch((error) => ({ refused: [error.message] }));
     refused.push(...answer.refused);
   }
-  notify(refused.slice(0, 5).join(" ") + (refused.length > 5 ? ` And ${refused.length - 5} more.` : ""), { error: true });
+  notify(refused.slice(0, 5).join(" ") + (refused.length > 5 ? ` And ${refused.length - 5} more.` : ""), {
+    error: true,
+  });
   return refused.length < files.length;
 }
 
@@ -64,9 +73,20 @@ async function contents(parameters, signal) {
   dispatchEvent(new CustomEvent("holdings", { detail: status.pages }));
   const tally = (number, label) => el("li", {}, el("b", {}, number.toLocaleString("en")), label);
   const failure = (page) =>
-    el("tr", {}, el("th", { scope: "row", title: page.source }, baseName(page.source), page.page > 1 && `, page ${page.page}`), el("td", {}, page.status), el("td", {}, page.reason));
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row", title: page.source }, baseName(page.source), page.page > 1 && `, page ${page.page}`),
+      el("td", {}, page.status),
+      el("td", {}, page.reason),
+    );
   const volume = ({ volume: name, pages, first }) =>
-    el("li", {}, el("a", { href: address("volume", { page: first }) }, baseName(name)), el("span", { class: "quiet" }, count(pages, "page")));
+    el(
+      "li",
+      {},
+      el("a", { href: address("volume", { page: first }) }, baseName(name)),
+      el("span", { class: "quiet" }, count(pages, "page")),
+    );
   return [
     el(
       "ul",
@@ -75,7 +95,12 @@ async function contents(parameters, signal) {
       tally(status.skipped, "with too little writing"),
       tally(status.failed, "could not be read"),
       status.outdated > 0 && tally(status.outdated, "to ingest again"),
-      el("li", {}, el("b", {}, status.model.slice(0, 8)), status.adapted_at ? `model, adapted at ${count(status.adapted_at, "page")}` : "starter model"),
+      el(
+        "li",
+        {},
+        el("b", {}, status.model.slice(0, 8)),
+        status.adapted_at ? `model, adapted at ${count(status.adapted_at, "page")}` : "starter model",
+      ),
     ),
     failures.total > 0 && [
       el("h2", {}, "Not indexed"),

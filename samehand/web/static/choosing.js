@@ -53,6 +53,13 @@ export function dropZone({ title, advice, action, multiple = false }, take) {
 /** For a query of several pages, such as a manifest: a list to pick one from. */
 export function leafPicker(page, choose) {
   if (!(page.leaves?.length > 1)) return null;
-  const options = page.leaves.map((leaf) => el("option", { value: leaf.id, selected: leaf.id === page.id }, leaf.label));
-  return el("label", { class: "line" }, "Page", el("select", { onchange: (event) => choose(event.target.value) }, options));
+  const options = page.leaves.map((leaf) =>
+    el("option", { value: leaf.id, selected: leaf.id === page.id }, leaf.label),
+  );
+  return el(
+    "label",
+    { class: "line" },
+    "Page",
+    el("select", { onchange: (event) => choose(event.target.value) }, options),
+  );
 }

@@ -18,10 +18,33 @@ export async function compareView(context) {
     acceptDrops(document.body, async (given) => go("compare", { ...pair, [missing]: await sendQuery(given) }), signal);
     const hrefOf = (page) => address("compare", { ...pair, [missing]: page.id });
     const pages = shelf("compare", context, `Or take page ${missing.toUpperCase()} from the archive`, hrefOf);
-    return show(title, el("div", { class: "pair" }, sides.map((side) => side.node)), pages);
+    return show(
+      title,
+      el(
+        "div",
+        { class: "pair" },
+        sides.map((side) => side.node),
+      ),
+      pages,
+    );
   }
-  const [finding, evidence] = [el("section", { class: "ruling" }, waiting("Comparing…")), el("aside", { class: "evidence" })];
-  const [basis, pages] = [el("section", { class: "basis" }), el("div", { class: "pair" }, sides.map((side) => side.node))];
+  const [finding, evidence] = [
+    el("section", { class: "ruling" }, waiting("Comparing…")),
+    el("aside", { class: "evidence" }),
+  ];
+  const [basis, pages] = [
+    el("section", { class: "basis" }),
+    el(
+      "div",
+      { class: "pair" },
+      sides.map((side) => side.node),
+    ),
+  ];
+  // Single lines are too small side by side, and easier to judge one above the other.
+  pages.classList.toggle(
+    "stacked",
+    sides.every(({ page }) => page.width > 2.5 * page.height),
+  );
   show(title, finding, el("div", { class: "comparison" }, pages, evidence), basis);
   try {
     const record = await get("compare", pair, signal);
@@ -40,10 +63,15 @@ async function sidePanel(side, pair, signal) {
   const node = el("section", { "aria-label": `Page ${letter}` });
   acceptDrops(node, take, signal);
   if (!pair[side]) {
-    return { node: fill(node, dropZone({ title: `Page ${letter}`, advice: "Drop a scan here.", action: "Open" }, take)) };
+    return {
+      node: fill(node, dropZone({ title: `Page ${letter}`, advice: "Drop a scan here.", action: "Open" }, take)),
+    };
   }
   const page = await get(`pages/${encodeURIComponent(pair[side])}`, {}, signal);
-  const view = viewer(page, { region: pair[regionName], onRegion: (region) => go("compare", { ...pair, [regionName]: region }) });
+  const view = viewer(page, {
+    region: pair[regionName],
+    onRegion: (region) => go("compare", { ...pair, [regionName]: region }),
+  });
   fill(
     node,
     el("h2", {}, el("span", { class: "rank" }, letter), pageName(page)),
@@ -57,7 +85,7 @@ async function sidePanel(side, pair, signal) {
       el("a", { href: address("compare", { ...pair, [side]: null, [regionName]: null }) }, "Take another page"),
     ),
   );
-  return { node, view };
+  return { node, view, page };
 }
 
 const ruling = (record, pair) => [
@@ -74,7 +102,15 @@ const KINDS = {
 function shapes(list, kind, sides) {
   if (!list.length) return null;
   const [title, advice] = KINDS[kind];
-  return [el("h3", {}, title), el("p", { class: "quiet small" }, advice), el("ul", { class: "shapes" }, list.map((shape) => el("li", {}, shapePair(shape, kind, sides))))];
+  return [
+    el("h3", {}, title),
+    el("p", { class: "quiet small" }, advice),
+    el(
+      "ul",
+      { class: "shapes" },
+      list.map((shape) => el("li", {}, shapePair(shape, kind, sides))),
+    ),
+  ];
 }
 
 function shapePair(shape, kind, sides) {
@@ -87,21 +123,65 @@ function shapePair(shape, kind, sides) {
   const press = () => {
     const held = node.ariaPressed !== "true";
     for (const other of document.querySelectorAll(".shape")) other.ariaPressed = String(held && other === node);
-    sides.forEach(({ view }, index) => (held && halves[index].boxes.length ? view.approach(halves[index].boxes[0]) : view.fit()));
+    sides.forEach(({ view }, index) =>
+      held && halves[index].boxes.length ? view.approach(halves[index].boxes[0]) : view.fit(),
+    );
     light();
   };
   const pictures = halves.map(({ picture, boxes }) =>
-    el("span", {}, picture ? el("img", { src: picture, alt: "" }) : el("i", {}, "none"), el("small", {}, `${boxes.length}×`)),
+    el(
+      "span",
+      {},
+      picture ? el("img", { src: picture, alt: "" }) : el("i", {}, "none"),
+      el("small", {}, `${boxes.length}×`),
+    ),
   );
   const label = `A shape found ${shape.a.boxes.length} times on A and ${shape.b.boxes.length} times on B`;
-  const events = { onpointerenter: light, onfocus: light, onhold: light, onpointerleave: rest, onblur: rest, onclick: press };
-  const node = el("button", { class: `shape ${kind}`, "aria-label": label, "aria-pressed": "false", ...events }, pictures);
+  const events = {
+    onpointerenter: light,
+    onfocus: light,
+    onhold: light,
+    onpointerleave: rest,
+    onblur: rest,
+    onclick: press,
+  };
+  const node = el(
+    "button",
+    { class: `shape ${kind}`, "aria-label": label, "aria-pressed": "false", ...events },
+    pictures,
+  );
   return node;
 }
 
 const grounds = (record) => [
   record.plot &&
-    el("figure", {}, el("h3", {}, "Where this pair falls"), el("img", { src: record.plot, alt: "This pair's score among the scores of same-writer and different-writer pairs" })),
-  el("div", {}, el("h3", {}, "Figures"), el("dl", {}, Object.entries(record.figures).map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]))),
-  el("div", {}, el("h3", {}, "Limits"), el("ul", { class: "limits" }, record.limits.map((limit) => el("li", {}, limit)))),
+    el(
+      "figure",
+      {},
+      el("h3", {}, "Where this pair falls"),
+      el("img", {
+        src: record.plot,
+        alt: "This pair's score among the scores of same-writer and different-writer pairs",
+      }),
+    ),
+  el(
+    "div",
+    {},
+    el("h3", {}, "Figures"),
+    el(
+      "dl",
+      {},
+      Object.entries(record.figures).map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
+    ),
+  ),
+  el(
+    "div",
+    {},
+    el("h3", {}, "Limits"),
+    el(
+      "ul",
+      { class: "limits" },
+      record.limits.map((limit) => el("li", {}, limit)),
+    ),
+  ),
 ];

@@ -11,7 +11,8 @@ function build(node, attributes, children) {
 }
 
 export const el = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
-export const svg = (tag, attributes = {}, ...children) => build(document.createElementNS(SVG, tag), attributes, children);
+export const svg = (tag, attributes = {}, ...children) =>
+  build(document.createElementNS(SVG, tag), attributes, children);
 
 /** Replace a node's children. Lists are flattened, and empty values left out. */
 export function fill(node, ...children) {
@@ -52,7 +53,12 @@ export function toggle(label, checked, handler) {
 /** A one-line form: a text box and its button. */
 export function lineForm({ label, action, ...input }, handler) {
   const box = el("input", { type: "text", "aria-label": label, placeholder: label, ...input });
-  return el("form", { class: "line", onsubmit: guarded(() => handler(box.value.trim())) }, box, el("button", {}, action));
+  return el(
+    "form",
+    { class: "line", onsubmit: guarded(() => handler(box.value.trim())) },
+    box,
+    el("button", {}, action),
+  );
 }
 
 export const waiting = (text) => el("p", { class: "waiting", role: "status" }, text);

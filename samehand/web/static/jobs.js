@@ -15,7 +15,11 @@ export async function followJob(node, signal) {
       if (job.error) throw new Error(job.error);
       return job;
     }
-    const text = [capital(job.stage), job.total && `${job.done.toLocaleString("en")} of ${job.total.toLocaleString("en")}`, job.waiting && `${job.waiting} more waiting`];
+    const text = [
+      capital(job.stage),
+      job.total && `${job.done.toLocaleString("en")} of ${job.total.toLocaleString("en")}`,
+      job.waiting && `${job.waiting} more waiting`,
+    ];
     const bar = el("progress", { max: job.total, value: job.total && job.done, "aria-label": job.stage });
     fill(node, el("p", { class: "progress" }, bar, text.filter(Boolean).join(" · ")));
     await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));

@@ -16,8 +16,10 @@ export function pageCard(page, href, ...more) {
 export function paging(view, parameters, { step, next, total }) {
   const offset = Number(parameters.offset ?? 0);
   if (!offset && next == null) return null;
-  const link = (label, to) => el("a", { class: "button", href: address(view, { ...parameters, offset: String(to) }) }, label);
-  const place = `From ${(offset + 1).toLocaleString("en")}${total ? ` of ${total.toLocaleString("en")}` : ""}`;
+  const link = (label, to) =>
+    el("a", { class: "button", href: address(view, { ...parameters, offset: String(to) }) }, label);
+  const [first, last, all] = [offset + 1, next, total].map((number) => number?.toLocaleString("en"));
+  const place = last ? `${first}–${last}${all ? ` of ${all}` : ""}` : `${first} to the end`;
   return el(
     "nav",
     { class: "paging", "aria-label": "More results" },
@@ -69,7 +71,11 @@ export function shelf(view, { parameters, signal }, title, hrefOf) {
         node,
         heading,
         filters(view, parameters, counts),
-        el("ul", { class: "cards" }, pages.map((page) => pageCard(page, hrefOf(page)))),
+        el(
+          "ul",
+          { class: "cards" },
+          pages.map((page) => pageCard(page, hrefOf(page))),
+        ),
         !total && el("p", { class: "quiet" }, nothing),
         paging(view, parameters, { step: SHELF_LENGTH, next, total }),
       );

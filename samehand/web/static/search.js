@@ -21,9 +21,14 @@ export async function searchView(context) {
       shelf("search", context, "Or start from a page of the archive", (page) => address("search", { page: page.id })),
     );
   }
-  const [query, results] = [el("section", { class: "query" }), el("section", { class: "results" }, waiting("Searching…"))];
+  const [query, results] = [
+    el("section", { class: "query" }),
+    el("section", { class: "results" }, waiting("Searching…")),
+  ];
   show(el("div", { class: "search" }, query, results));
-  const searching = search(results, context).catch((error) => fill(results, filters("search", parameters), problem(error)));
+  const searching = search(results, context).catch((error) =>
+    fill(results, filters("search", parameters), problem(error)),
+  );
   fill(query, queryPanel(await get(`pages/${encodeURIComponent(parameters.page)}`, {}, signal), parameters));
   await searching;
 }
@@ -36,7 +41,12 @@ function queryPanel(page, parameters) {
     el("p", { class: "quiet facts" }, pageFacts(page)),
     leafPicker(page, (id) => go("search", { ...parameters, page: id, region: null, offset: 0 })),
     viewer(page, { region: parameters.region, onRegion }).node,
-    el("p", { class: "links" }, pageLinks(page), el("a", { href: address("compare", { a: page.id, region_a: parameters.region }) }, "Compare with…")),
+    el(
+      "p",
+      { class: "links" },
+      pageLinks(page),
+      el("a", { href: address("compare", { a: page.id, region_a: parameters.region }) }, "Compare with…"),
+    ),
     fields.length > 0 && el("details", {}, el("summary", {}, "Catalogue entry"), el("dl", {}, fields)),
   ];
 }
@@ -72,11 +82,23 @@ async function search(results, { parameters, signal }) {
   );
   const specimen = el("figure", { class: "specimen" }, strip(page, { region }), el("figcaption", {}, "Query"));
   const pages = paging("search", parameters, { step: HITS, next: ranking.next_offset, total: ranking.total });
-  fill(results, filters("search", parameters, ranking.counts), severalHands(ranking.hands, parameters), answer, switches, specimen, list, pages);
+  fill(
+    results,
+    filters("search", parameters, ranking.counts),
+    severalHands(ranking.hands, parameters),
+    answer,
+    switches,
+    specimen,
+    list,
+    pages,
+  );
   try {
-    const { hits, total } = await get("search", asked, signal);
-    fill(list, hits.map((hit) => withVerdict(rows.get(hit.id) ?? hitRow(hit, parameters), hit)));
-    fill(answer, summary(hits, total, parameters));
+    const record = await get("search", asked, signal);
+    fill(
+      list,
+      record.hits.map((hit) => withVerdict(rows.get(hit.id) ?? hitRow(hit, parameters), hit)),
+    );
+    fill(answer, summary(record, parameters));
   } catch (error) {
     for (const hit of ranking.hits) withVerdict(rows.get(hit.id), hit);
     fill(answer, el("h2", {}, "These hits could not be verified"), problem(error));
@@ -86,7 +108,11 @@ async function search(results, { parameters, signal }) {
 function severalHands(boxes, parameters) {
   if (!boxes) return null;
   const choice = (box, index) =>
-    el("a", { class: "chip", href: address("search", { ...parameters, region: box.join(","), offset: 0 }) }, `Hand ${index + 1}`);
+    el(
+      "a",
+      { class: "chip", href: address("search", { ...parameters, region: box.join(","), offset: 0 }) },
+      `Hand ${index + 1}`,
+    );
   return el("p", { class: "links" }, "This page may hold several hands. Search for one:", boxes.map(choice));
 }
 
@@ -102,7 +128,13 @@ function hitRow(hit, parameters) {
       { class: "about" },
       el("h3", {}, el("span", { class: "rank" }, `${hit.rank}`), pageName(hit)),
       el("p", { class: "quiet facts" }, pageFacts(hit), region && " · one of several hands on the page"),
-      el("p", { class: "links" }, el("a", { href }, "Compare"), el("a", { href: address("search", { page: hit.id, region }) }, "Search from here"), pageLinks(hit)),
+      el(
+        "p",
+        { class: "links" },
+        el("a", { href }, "Compare"),
+        el("a", { href: address("search", { page: hit.id, region }) }, "Search from here"),
+        pageLinks(hit),
+      ),
     ),
     el("div", { class: "finding" }, el("span", { class: "verdict pending" }, "Verifying…")),
   );
@@ -115,12 +147,20 @@ function withVerdict(row, hit) {
   return row;
 }
 
-function summary(hits, total, { offset }) {
+function summary({ hits, total, next_offset: next }, { offset }) {
   const [same, open, rejected] = ["same", "inconclusive", "different"].map(
     (verdict) => hits.filter((hit) => hit.verdict === verdict).length,
   );
   const later = Number(offset) > 0;
-  const found = same ? `${count(same, later ? "more page" : "page")} in this hand` : `No ${later ? "further " : ""}page in this hand was found`;
-  const details = [`${count(total, "page")} searched`, `${hits.length} nearest verified`, open && `${open} inconclusive`, rejected && `${rejected} rejected`];
+  const unfinished = next != null && hits.at(-1).verdict === "same";
+  const found = same
+    ? `${unfinished ? "At least " : ""}${count(same, later ? "more page" : "page")} in this hand`
+    : `No ${later ? "further " : ""}page in this hand was found`;
+  const details = [
+    `${count(total, "page")} searched`,
+    `${hits.length} nearest verified`,
+    open && `${open} inconclusive`,
+    rejected && `${rejected} rejected`,
+  ];
   return [el("h2", {}, found), el("p", { class: "quiet" }, details.filter(Boolean).join(" · "))];
 }

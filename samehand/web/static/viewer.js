@@ -17,7 +17,14 @@ export function viewer(page, { region, onRegion }) {
   const ink = svg("image", { width, height, preserveAspectRatio: "none" });
   const [frame, marks] = [svg("g"), svg("g")];
   const label = `${pageName(page)}. Plus and minus zoom, arrow keys move.`;
-  const canvas = svg("svg", { class: "canvas", tabindex: 0, role: "img", "aria-label": label }, scan, ink, frame, marks);
+  const canvas = svg(
+    "svg",
+    { class: "canvas", tabindex: 0, role: "img", "aria-label": label },
+    scan,
+    ink,
+    frame,
+    marks,
+  );
   canvas.style.aspectRatio = `${width} / ${height}`;
   let [zoom, x, y] = [1, 0, 0];
   let boxing = false;
@@ -38,7 +45,13 @@ export function viewer(page, { region, onRegion }) {
 
   function drawFrame(box) {
     const hole = box && `M${box[0]} ${box[1]}h${box[2]}v${box[3]}h${-box[2]}z`;
-    fill(frame, box && [svg("path", { class: "shade", d: `M0 0H${width}V${height}H0z${hole}` }), rectangle(box, { class: "box" })]);
+    fill(
+      frame,
+      box && [
+        svg("path", { class: "shade", d: `M0 0H${width}V${height}H0z${hole}` }),
+        rectangle(box, { class: "box" }),
+      ],
+    );
   }
 
   const onPage = (event) => new DOMPoint(event.clientX, event.clientY).matrixTransform(canvas.getScreenCTM().inverse());
@@ -97,7 +110,12 @@ export function viewer(page, { region, onRegion }) {
     return el("label", {}, name, el("input", { type: "number", min: index < 2 ? 0 : 1, value, required: true }));
   });
   const typed = guarded(() => onRegion(numbers.map((field) => field.lastChild.value).join(",")));
-  const boxForm = el("form", { class: "box-form", hidden: true, onsubmit: typed }, numbers, el("button", {}, "Use this box"));
+  const boxForm = el(
+    "form",
+    { class: "box-form", hidden: true, onsubmit: typed },
+    numbers,
+    el("button", {}, "Use this box"),
+  );
   const press = (control) => (control.ariaPressed = String(control.ariaPressed !== "true")) === "true";
 
   function toggleBoxing({ currentTarget }) {
@@ -121,7 +139,9 @@ export function viewer(page, { region, onRegion }) {
     button("Box a passage", toggleBoxing, { "aria-pressed": "false" }),
     chosen && button("Whole page", () => onRegion(null)),
   );
-  const moved = !page.scan && el("p", { class: "quiet small" }, "The scan has moved or changed. This is its stored ink and thumbnail.");
+  const moved =
+    !page.scan &&
+    el("p", { class: "quiet small" }, "The scan has moved or changed. This is its stored ink and thumbnail.");
   look(1, 0, 0);
   drawFrame(chosen);
 
@@ -131,7 +151,10 @@ export function viewer(page, { region, onRegion }) {
     light(boxes = [], kind = "") {
       const gap = MARK_GAP / canvas.getScreenCTM().a;
       const pad = ([left, top, across, down]) => [left - gap, top - gap, across + 2 * gap, down + 2 * gap];
-      fill(marks, boxes.map((box) => rectangle(pad(box), { class: `mark ${kind}`, rx: gap })));
+      fill(
+        marks,
+        boxes.map((box) => rectangle(pad(box), { class: `mark ${kind}`, rx: gap })),
+      );
     },
     /** Bring one box up close. */
     approach([left, top, across, down]) {

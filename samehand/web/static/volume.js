@@ -20,13 +20,20 @@ export async function volumeView({ parameters, show, signal }) {
   };
   const hand = (page) => (page.group ? groupName({ id: page.group, name: page.group_name }) : "In no group");
   const preview = el("figure", { class: "preview" });
-  const point = (page) => fill(preview, strip(page.id, { narrow: true }), el("figcaption", {}, el("b", {}, page.name), ` · ${hand(page)}`));
+  const point = (page) =>
+    fill(preview, strip(page.id, { narrow: true }), el("figcaption", {}, el("b", {}, page.name), ` · ${hand(page)}`));
   const current = volume.pages.find((page) => page.id === parameters.page) ?? volume.pages[0];
   const leaves = volume.pages.map((page) => {
-    const attributes = { href: address("search", { page: page.id }), "aria-label": `${page.name}: ${hand(page)}`, "aria-current": page === current && "true", tabindex: page === current ? 0 : -1 };
+    const attributes = {
+      href: address("search", { page: page.id }),
+      "aria-label": `${page.name}: ${hand(page)}`,
+      "aria-current": page === current && "true",
+      tabindex: page === current ? 0 : -1,
+    };
     return paint(el("a", { ...attributes, onpointerenter: () => point(page), onfocus: () => point(page) }), page.group);
   });
-  const step = ({ key, target }) => ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.focus();
+  const step = ({ key, target }) =>
+    ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.focus();
 
   const runs = []; // as in `samehand group`, a page in no group changes nothing
   for (const page of volume.pages.filter(({ group }) => group)) {
@@ -38,16 +45,38 @@ export async function volumeView({ parameters, show, signal }) {
     return el(
       "tr",
       {},
-      el("td", {}, paint(el("span", { class: "swatch" }), first.group), el("a", { href: address("writers", { group: first.group }) }, hand(first))),
+      el(
+        "td",
+        {},
+        paint(el("span", { class: "swatch" }), first.group),
+        el("a", { href: address("writers", { group: first.group }) }, hand(first)),
+      ),
       el("td", {}, first === last ? first.name : `${first.name} to ${last.name}`),
       el("td", {}, count(run.length, "page")),
     );
   };
   if (current) point(current);
   show(
-    el("header", { class: "heading" }, el("div", {}, el("h1", {}, baseName(volume.volume)), el("p", { class: "quiet" }, `${count(volume.total, "page")} · ${count(hands.length, "hand")} grouped`))),
-    el("nav", { class: "leaves", "aria-label": "Pages by hand. Arrow keys move along the volume.", onkeydown: step }, leaves),
-    paging("volume", { ...parameters, offset: volume.offset }, { step: LEAVES, next: volume.next_offset, total: volume.total }),
+    el(
+      "header",
+      { class: "heading" },
+      el(
+        "div",
+        {},
+        el("h1", {}, baseName(volume.volume)),
+        el("p", { class: "quiet" }, `${count(volume.total, "page")} · ${count(hands.length, "hand")} grouped`),
+      ),
+    ),
+    el(
+      "nav",
+      { class: "leaves", "aria-label": "Pages by hand. Arrow keys move along the volume.", onkeydown: step },
+      leaves,
+    ),
+    paging(
+      "volume",
+      { ...parameters, offset: volume.offset },
+      { step: LEAVES, next: volume.next_offset, total: volume.total },
+    ),
     el(
       "div",
       { class: "volume" },
@@ -56,9 +85,17 @@ export async function volumeView({ parameters, show, signal }) {
         "section",
         {},
         el("h2", {}, "Where the hand changes"),
-        !runs.length && el("p", { class: "quiet" }, "None of these pages is in a group. See ", el("a", { href: address("writers") }, "Writers"), "."),
+        !runs.length &&
+          el(
+            "p",
+            { class: "quiet" },
+            "None of these pages is in a group. See ",
+            el("a", { href: address("writers") }, "Writers"),
+            ".",
+          ),
         el("table", {}, el("tbody", {}, runs.slice(0, MOST_RUNS_DRAWN).map(row))),
-        runs.length > MOST_RUNS_DRAWN && el("p", { class: "quiet" }, `The strip shows ${runs.length - MOST_RUNS_DRAWN} more changes.`),
+        runs.length > MOST_RUNS_DRAWN &&
+          el("p", { class: "quiet" }, `The strip shows ${runs.length - MOST_RUNS_DRAWN} more changes.`),
       ),
     ),
   );

@@ -24,7 +24,12 @@ export const writersView = (context) => (context.parameters.group ? oneWriter(co
 
 // Browsers keep pictures for a while: the number of pages makes a changed group's address a new one.
 const letterShapes = ({ id, pages }, shapes) =>
-  el("img", { class: "alphabet", src: apiUrl(`${writerPath(id)}/shapes`, { shapes, pages }), alt: "Typical letter shapes", loading: "lazy" });
+  el("img", {
+    class: "alphabet",
+    src: apiUrl(`${writerPath(id)}/shapes`, { shapes, pages }),
+    alt: "Typical letter shapes",
+    loading: "lazy",
+  });
 
 function extent({ pages, decades, collections, catalogued_as }) {
   const span = [...new Set([decades[0], decades.at(-1)])].filter(Boolean).map((decade) => `${decade}s`);
@@ -47,7 +52,14 @@ async function allWriters({ parameters, show, signal }) {
     el(
       "li",
       { class: "card writer" },
-      el("a", { href: address("writers", { group: group.id }) }, strip(group.example, { narrow: true }), letterShapes(group, 8), el("b", {}, groupName(group)), el("span", { class: "quiet small" }, extent(group))),
+      el(
+        "a",
+        { href: address("writers", { group: group.id }) },
+        strip(group.example, { narrow: true }),
+        letterShapes(group, 8),
+        el("b", {}, groupName(group)),
+        el("span", { class: "quiet small" }, extent(group)),
+      ),
       first && group.id !== merging && button("Merge with this", () => merge(group)),
     );
   const progress = el("div");
@@ -65,11 +77,29 @@ async function allWriters({ parameters, show, signal }) {
       "header",
       { class: "heading" },
       el("div", {}, el("h1", {}, "Writers"), el("p", { class: "quiet" }, advice)),
-      lineForm({ label: "Name or catalogue words", action: "Find", type: "search", value: text }, (typed) => go("writers", { merging, text: typed })),
-      !server.read_only && [button(grouped ? "Group again" : "Group the archive", regroup, { class: !grouped && "primary" }), button("Undo", undo)],
+      lineForm({ label: "Name or catalogue words", action: "Find", type: "search", value: text }, (typed) =>
+        go("writers", { merging, text: typed }),
+      ),
+      !server.read_only && [
+        button(grouped ? "Group again" : "Group the archive", regroup, { class: !grouped && "primary" }),
+        button("Undo", undo),
+      ],
     ),
     progress,
-    first && el("div", { class: "merging" }, strip(first.example, { narrow: true }), el("p", {}, "Choose the group to merge with ", el("b", {}, groupName(first)), ". ", el("a", { href: address("writers", { group: merging }) }, "Cancel"))),
+    first &&
+      el(
+        "div",
+        { class: "merging" },
+        strip(first.example, { narrow: true }),
+        el(
+          "p",
+          {},
+          "Choose the group to merge with ",
+          el("b", {}, groupName(first)),
+          ". ",
+          el("a", { href: address("writers", { group: merging }) }, "Cancel"),
+        ),
+      ),
     el("ul", { class: "cards" }, groups.map(card)),
     !groups.length && text && el("p", { class: "quiet" }, "No group has a page with these words."),
     paging("writers", parameters, { step: GROUPS, next }),
@@ -102,7 +132,8 @@ async function oneWriter({ parameters, show, signal }) {
         { class: "links" },
         page.id !== group.example && el("a", { href: address("compare", { a: group.example, b: page.id }) }, "Compare"),
         el("a", { href: address("volume", { page: page.id }) }, "Volume"),
-        !server.read_only && button("Take out", () => takeOut(page), { class: "plain", "aria-label": `Take out ${pageName(page)}` }),
+        !server.read_only &&
+          button("Take out", () => takeOut(page), { class: "plain", "aria-label": `Take out ${pageName(page)}` }),
       ),
     );
   show(
@@ -111,7 +142,10 @@ async function oneWriter({ parameters, show, signal }) {
       { class: "heading" },
       el("div", {}, el("h1", {}, groupName(group)), el("p", { class: "quiet" }, extent(group))),
       !server.read_only && [
-        lineForm({ label: "Name of this writer", action: "Save name", value: group.name, required: true, maxlength: 200 }, rename),
+        lineForm(
+          { label: "Name of this writer", action: "Save name", value: group.name, required: true, maxlength: 200 },
+          rename,
+        ),
         el("a", { class: "button", href: address("writers", { merging: id }) }, "Merge with…"),
         button("Undo", undo),
       ],
