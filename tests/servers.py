@@ -20,7 +20,7 @@ from samehand.services.local import LocalServices
 @contextmanager
 def private_services():
     # Not under pytest's own folder, which the user `nobody` cannot reach.
-    folder = Path(tempfile.mkdtemp(prefix="samehand-tests-"))
+    folder = Path(tempfile.mkdtemp(prefix="samehand tests-"))
     folder.chmod(0o755)
     services = LocalServices(folder)
     try:

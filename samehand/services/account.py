@@ -42,7 +42,7 @@ def servers_folder(folder: Path) -> Path:
         servers.unlink(missing_ok=True)
         if os.geteuid() == 0 and not all(each.stat().st_mode & stat.S_IXOTH for each in (folder, *folder.parents)):
             make_passable(ROOTS_FOLDER)
-            servers.symlink_to(tempfile.mkdtemp(prefix=f"{folder.name}-", dir=ROOTS_FOLDER))
+            servers.symlink_to(tempfile.mkdtemp(prefix="services-", dir=ROOTS_FOLDER))
         else:
             servers.mkdir()
         servers.chmod(0o755)

@@ -55,8 +55,6 @@ class LocalServices:
     def _up(self, ports: Mapping[str, int], version: str | None) -> dict[str, str]:
         state = self._read()
         servers = servers_folder(self.folder)
-        if any(character.isspace() for character in str(servers)):
-            raise UsageError(f"{servers}: OpenSearch cannot start from a path with a space in it. Give another --dir.")
         if not servers.is_relative_to(self.folder):
             self._say(f"The servers run as `nobody`, who cannot reach {self.folder}, so their data is in {servers}.")
         if not is_installed(servers / "programs"):

@@ -60,7 +60,8 @@ class OpenSearch:
             "OPENSEARCH_JAVA_HOME": str(programs / "lib" / "jvm"),
             "OPENSEARCH_JAVA_OPTS": os.environ.get("OPENSEARCH_JAVA_OPTS", ""),
             "OPENSEARCH_PATH_CONF": str(folder / "config"),
-            "OPENSEARCH_TMPDIR": str(folder / "tmp"),
+            # The start script runs in its home, and would split an absolute path that has a space in it.
+            "OPENSEARCH_TMPDIR": os.path.relpath(folder / "tmp", home),
         }
 
     def answers(self, port: int) -> bool:
