@@ -26,17 +26,17 @@ def running_servers() -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def running_workers(broker: str, kind: str, count: int) -> Iterator[None]:
+def running_workers(broker: str, kind: str, count: int) -> Iterator[list[subprocess.Popen]]:
     """Of one process each."""
     command = [*SAMEHAND, "worker", kind, "--broker", broker, "--processes", "1"]
-    workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(count)]
+    workers = [subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for _ in range(count)]
     try:
         with closing(Board(broker)) as board:
             while len(board.workers(kind)) < count:
                 if any(worker.poll() is not None for worker in workers):
                     raise RuntimeError(f"`{' '.join(command)}` ended")
                 time.sleep(0.1)
-        yield
+        yield workers
     finally:
         for worker in workers:
             worker.terminate()

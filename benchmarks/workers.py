@@ -1,5 +1,6 @@
 """Two ingest workers against a local ingest on two cores, and searches while a load is queued."""
 
+import signal
 import statistics
 import subprocess
 import tempfile
@@ -21,7 +22,7 @@ def measure(quick: bool) -> list[Figure]:
             return len(pages) / run_command("ingest", *pages, "--archive", archive, "--no-adapt", *options).wall
 
         on_workers = ["--broker", broker, "--no-match"]
-        with running_workers(broker, "ingest", 2), running_workers(broker, "verify", 1):
+        with running_workers(broker, "ingest", 2) as ingesting, running_workers(broker, "verify", 1):
             rate(f"{server}/warming", *on_workers)  # Java compiles as it runs, which would favour whichever came last
             local = rate(f"{server}/local", "--workers", "2")
             remote = rate(f"{server}/remote", *on_workers)
@@ -32,7 +33,11 @@ def measure(quick: bool) -> list[Figure]:
                 archive.search(queries)
                 idle = [seconds_to_search(archive, query) for query in queries]
                 with subprocess.Popen(load, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as loading:
-                    busy, overtook = searches_during(loading, archive, board, queries)
+                    passed = searches_past_a_held_queue(ingesting, archive, board, queries[:5])
+                    busy = [seconds_to_search(archive, queries[0])]
+                    while loading.poll() is None:
+                        busy.append(seconds_to_search(archive, queries[len(busy) % len(queries)]))
+                        time.sleep(0.2)
     return [
         Figure(f"local ingest into OpenSearch, two processes, {len(pages)} pages", local, "pages/s"),
         Figure("local ingest into a folder, two processes", embedded, "pages/s"),
@@ -42,7 +47,7 @@ def measure(quick: bool) -> list[Figure]:
         Figure("search with the verification worker, idle, median", 1000 * statistics.median(idle), "ms"),
         Figure(f"the same during a load on the same cores, {len(busy)} searches", 1000 * statistics.median(busy), "ms"),
         Figure("the slowest of those", 1000 * max(busy), "ms"),
-        Figure("searches that came back while ingest tasks were still waiting", 100 * overtook, "%", 90, "at least"),
+        Figure("searches answered ahead of every queued ingest task", 100 * passed, "%", 100, "at least"),
     ]
 
 
@@ -53,18 +58,19 @@ def seconds_to_search(archive: Archive, query: object) -> float:
     return time.perf_counter() - start
 
 
-def searches_during(loading: subprocess.Popen, archive: Archive, board: Board, queries: list) -> tuple[list, float]:
-    """Their times, and the share that overtook an ingest task which was queued before them.
-
-    A search may also end just after such a task has been taken in the ordinary way, so the share falls short of all.
-    """
-    times, overtook = [], []
-    while loading.poll() is None:
-        earlier = board.waiting(INGEST)
-        if sum(earlier.values()) < 24:  # the load is starting or ending
-            time.sleep(0.05)
-            continue
-        times.append(seconds_to_search(archive, queries[len(times) % len(queries)]))
-        overtook.append(bool(earlier.keys() & board.waiting(INGEST).keys()))
-        time.sleep(0.2)
-    return times, statistics.mean(overtook)
+def searches_past_a_held_queue(workers: list[subprocess.Popen], archive: Archive, board: Board, queries: list) -> float:
+    """With the ingest workers frozen, a search that waited behind an ingest task would never come back."""
+    while not board.waiting(INGEST):
+        time.sleep(0.01)
+    try:
+        for worker in workers:
+            worker.send_signal(signal.SIGSTOP)
+        time.sleep(0.5)
+        held, passed = board.waiting(INGEST).keys(), []
+        for query in queries:
+            seconds_to_search(archive, query)
+            passed.append(bool(held) and held <= board.waiting(INGEST).keys())
+        return statistics.mean(passed)
+    finally:
+        for worker in workers:
+            worker.send_signal(signal.SIGCONT)
