@@ -49,7 +49,7 @@ HANDS = (0, 4, 8, 24, 120)
 DRAWS = 12  # of each small cohort
 # People ask about samples that look alike, so such pairs make this share of the different-writer ones. It is larger
 # without a cohort, when nothing says how alike the writers in question are: they may have had one teacher.
-SHARE_OF_LOOKALIKES = (0.75, 0.5)
+SHARE_OF_LOOKALIKES = (0.6, 0.3)
 TAIL_SHARE = 0.002
 
 
@@ -83,14 +83,17 @@ def rescan(grey: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint
     return cv2.LUT(cv2.resize(blurred, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), tones)
 
 
-def passage(outlines: Outlines, amount: float, *, foot: bool) -> Outlines:
-    """Starting a tenth of the way in, clear of headings and margins, and never past the middle."""
-    boxes = outlines.boxes()[outlines.components()]
-    order = np.argsort((boxes[:, 1] + boxes[:, 3] / 2) * (-1 if foot else 1), kind="stable")
-    reached = np.empty(len(order))
-    reached[order] = np.cumsum(outlines.lengths()[order]) / outlines.size
-    start = max(0, min(0.1 * outlines.amount, outlines.amount / 2 - amount))
-    return outlines.select((reached > start) & (reached <= min(start + amount, outlines.amount / 2)))
+def passage(grey: NDArray[np.uint8], outlines: Outlines, amount: float, *, foot: bool) -> Outlines:
+    """A band from a fifth of the way in, traced by itself as a region is. It never passes the middle of the writing."""
+    boxes = outlines.page_boxes(outlines.boxes())
+    middles = boxes[:, 1] + boxes[:, 3] / 2
+    share = min(0.5, amount / outlines.amount)
+    ends = min(0.2, 0.5 - share) + np.array([0, share])
+    top, bottom = np.quantile(
+        middles, np.sort(1 - ends if foot else ends), weights=outlines.lengths(), method="inverted_cdf"
+    )
+    margin = np.median(boxes[:, 3])
+    return trace_page(grey[max(0, int(top - margin)) : int(bottom + margin) + 1].copy())
 
 
 def trace_set(folder: Path, model: Model) -> list[Traced]:
@@ -101,8 +104,8 @@ def trace_set(folder: Path, model: Model) -> list[Traced]:
     def trace(index: int) -> Traced:
         grey = cv2.imread(str(folder / rows[index]["file"]), cv2.IMREAD_GRAYSCALE)
         kinds = {"page": (outlines := trace_page(grey))}
-        for name, amount in PASSAGES.items():
-            kinds |= {f"{name} {end}": passage(outlines, amount, foot=end == "foot") for end in ("top", "foot")}
+        for name, amount in PASSAGES.items() if len(outlines) else ():
+            kinds |= {f"{name} {end}": passage(grey, outlines, amount, foot=end == "foot") for end in ("top", "foot")}
         if writers[index] in writers[index + 1 :]:
             kinds["rescan"] = trace_page(rescan(grey, np.random.default_rng(index)))
         samples = {kind: Sample(each, model.describe(each)).parts()[0] for kind, each in kinds.items()}
@@ -168,7 +171,8 @@ def fit_scale(pairs: Sequence[Pair], hands: int) -> dict[str, Any]:
     fitted = fit_logistic(rows, same, weights * len(pairs), np.zeros(rows.shape[1]), 0.01)
     scores = rows @ fitted
 
-    different, shares = scores[~same], weights[~same]
+    # A search meets all the other writers, in their true shares. Without a cohort those shares are not known.
+    different, shares = scores[~same], (natural if hands else weights)[~same]
     start = np.quantile(different, 1 - TAIL_SHARE, weights=shares, method="inverted_cdf")
     beyond = different > start
     tail = Tail(float(start), float(np.average(different[beyond] - start, weights=shares[beyond])), TAIL_SHARE)

@@ -16,7 +16,7 @@ MOST_SHAPES = {"graphemes": 40_000, "bigrams": 16_000, "trigrams": 10_000}
 MOST_TOKENS = {"graphemes": 4096, "bigrams": 2048, "trigrams": 1024}
 FEWEST_TOKENS = 512
 SMALLEST_CLUSTER = 3  # smaller ones splinter the vocabulary
-BLOCK = 256  # shapes correlated in one matrix product
+BLOCK = 128  # shapes correlated in one matrix product
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def sequential_clusters(shapes: NDArray[np.float32], joining: float) -> NDArray[
             closeness = correlations[np.arange(len(block)), nearest]
         # Only shapes that no earlier centre takes can found one.
         loose = np.flatnonzero(closeness <= np.float32(joining))
-        founders = _settle(block @ block[loose].T, loose, nearest, closeness, count, np.float32(joining))
+        founders = _settle(block[loose] @ block.T, loose, nearest, closeness, count, np.float32(joining))
         centres[count : count + len(founders)] = block[founders]
         count += len(founders)
     return clusters
@@ -93,7 +93,7 @@ def sequential_clusters(shapes: NDArray[np.float32], joining: float) -> NDArray[
 
 @kernel
 def _settle(
-    to_loose: NDArray[np.float32],
+    from_loose: NDArray[np.float32],
     loose: NDArray[np.int64],
     nearest: NDArray[np.int64],
     closeness: NDArray[np.float32],
@@ -101,17 +101,15 @@ def _settle(
     joining: np.float32,
 ) -> NDArray[np.int64]:
     """Correct `nearest` for the centres founded within the block, and return the shapes that founded them."""
-    founded = np.empty(len(loose), np.int64)
     founders = np.empty(len(loose), np.int64)
-    new = passed = 0
-    for i in range(len(nearest)):
-        best = closeness[i]
-        for j in range(new):
-            if to_loose[i, founded[j]] > best:
-                best, nearest[i] = to_loose[i, founded[j]], count + j
-        if passed < len(loose) and loose[passed] == i:
-            if best <= joining:
-                nearest[i], founded[new], founders[new] = count + new, passed, i
-                new += 1
-            passed += 1
+    new = 0
+    for row in range(len(loose)):
+        if closeness[loose[row]] <= joining:
+            founders[new], nearest[loose[row]] = loose[row], count + new
+            later = loose[row] + 1
+            correlations, best, cluster = from_loose[row, later:], closeness[later:], nearest[later:]
+            for i in range(len(best)):
+                cluster[i] = count + new if correlations[i] > best[i] else cluster[i]
+                best[i] = max(best[i], correlations[i])
+            new += 1
     return founders[:new]

@@ -19,10 +19,13 @@ DEEPEST_CUT = 0.9  # a deeper cut would split a stem lengthwise
 MARK_SPACING = 0.15  # trades the detail of a shape for time
 MOST_WRITING = 6000.0  # about 900 graphemes: bounds the cost of a dense page
 
-MARGIN = 0.2
+MARGIN = 0.2  # keeps a thin or small piece from being stretched to fill the grid
 GRID = 5
 DIRECTIONS = 8
 DIMENSIONS = 64
+# Directions, clockwise from rightward, by whether a step is flat, whether it goes right, and whether it goes down.
+_AXES = np.array([6, 2, 6, 2, 4, 4, 0, 0], np.uint32)
+_DIAGONALS = np.array([5, 3, 7, 1, 5, 3, 7, 1], np.uint32)
 
 
 @dataclass(frozen=True)
@@ -126,16 +129,19 @@ def _cut(
         begin = starts[first[c]]
         length = starts[first[c] + 1] - begin
         total = starts[last[c]] - begin
+        own = points[begin : begin + total]
         left = right = 0
+        least = most = own[0, 0]
         for i in range(length):
-            if points[begin + i, 0] < points[begin + left, 0]:
-                left = i
-            if points[begin + i, 0] > points[begin + right, 0]:
-                right = i
+            if own[i, 0] < least:
+                left, least = i, own[i, 0]
+            if own[i, 0] > most:
+                right, most = i, own[i, 0]
         right = (right - left) % length
-        for i in range(total):
-            source = i if i >= length else i + left if i + left < length else i + left - length
-            xs[i], ys[i] = points[begin + source, 0], points[begin + source, 1]
+        for start, end, to in ((left, length, 0), (0, left, length - left), (length, total, length)):
+            run, run_xs, run_ys = own[start:end], xs[to:], ys[to:]
+            for i in range(len(run)):
+                run_xs[i], run_ys[i] = run[i, 0], run[i, 1]
 
         tops[0], undersides[0], cuts = length, 0, 1
         falling, entered, leaving = False, length - 1, length - 1
@@ -206,21 +212,24 @@ def _count_directions(
             left, right = min(left, marks[i, 0] - half_x), max(right, marks[i, 0] + half_x)
             top, bottom = min(top, marks[i, 1] - half_y), max(bottom, marks[i, 1] + half_y)
         boxes[g, 0], boxes[g, 1], boxes[g, 2], boxes[g, 3] = left, top, right - left + 1, bottom - top + 1
-        # The margin keeps a thin or small piece from being stretched to fill the grid.
-        margin = MARGIN * size
-        per_x, per_y = (GRID - 1) / (right - left + margin), (GRID - 1) / (bottom - top + margin)
+        margin = np.float32(MARGIN * size)
+        per_x, per_y = np.float32(GRID - 1) / (right - left + margin), np.float32(GRID - 1) / (bottom - top + margin)
+        left, top, cells = left - margin / np.float32(2), top - margin / np.float32(2), counts[g]
         for i in range(begins[g], ends[g]):
-            x, y = (marks[i, 0] - left + margin / 2) * per_x, (marks[i, 1] - top + margin / 2) * per_y
+            x, y = (marks[i, 0] - left) * per_x, (marks[i, 1] - top) * per_y
             dx, dy = marks[i, 2], marks[i, 3]
-            # A step is the sum of one along the nearest axis and one along the nearest diagonal.
-            straight, slanted = abs(abs(dx) - abs(dy)), 1.41421 * min(abs(dx), abs(dy))
-            axis = (0 if dx > 0 else 4) if abs(dx) > abs(dy) else (2 if dy > 0 else 6)
-            diagonal = (1 if dy > 0 else 7) if dx > 0 else (3 if dy > 0 else 5)
-            column, row = int(x), int(y)
-            for down in range(2):
-                for across in range(2):
-                    share = (x - column if across else 1 - x + column) * (y - row if down else 1 - y + row)
-                    cell = ((row + down) * GRID + column + across) * DIRECTIONS
-                    counts[g, cell + axis] += share * straight
-                    counts[g, cell + diagonal] += share * slanted
+            # A step is the sum of one along the nearest axis and one along the nearest diagonal. No branches: in
+            # handwriting they could not be predicted.
+            straight, slanted = abs(abs(dx) - abs(dy)), np.float32(1.41421) * min(abs(dx), abs(dy))
+            octant = 4 * (abs(dx) > abs(dy)) + 2 * (dx > 0) + (dy > 0)
+            column, row = np.uint32(x), np.uint32(y)
+            x, y = x - np.float32(column), y - np.float32(row)
+            corner = np.uint32((row * GRID + column) * DIRECTIONS)
+            for direction, length in ((_AXES[octant], straight), (_DIAGONALS[octant], slanted)):
+                lower = length * y
+                upper = length - lower
+                cells[corner + direction] += upper - upper * x
+                cells[corner + direction + np.uint32(DIRECTIONS)] += upper * x
+                cells[corner + direction + np.uint32(GRID * DIRECTIONS)] += lower - lower * x
+                cells[corner + direction + np.uint32((GRID + 1) * DIRECTIONS)] += lower * x
     return counts, boxes

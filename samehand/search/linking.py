@@ -30,6 +30,9 @@ RISK = 0.02
 ODDS = 1.0
 # Two pages that match join their hands only if those, pooled, score this much. It stops a chain of lookalikes.
 AGREEING = 0.0
+# A hand that fills a good part of the archive is likely to have written any page, so less is needed to join it.
+# By the number of such hands in a link: a wrong join of two would spoil many pages.
+PROLIFIC = {1: 0.3, 2: 0.7}
 MOST_ROUNDS = 16  # each can halve the number of hands
 BATCH = 16
 
@@ -86,7 +89,7 @@ class Linker:
                 length = np.linalg.norm(centres[row].astype(np.float32)) / (np.linalg.norm(total) or 1)
                 centres[row] = (total * length).round().clip(-127, 127)
         rows = np.flatnonzero([hand in asking for hand in hands])
-        for row, near in zip(rows, nearest_neighbours(centres, NEIGHBOURS, rows), strict=True):
+        for row, near in zip(rows.tolist(), nearest_neighbours(centres, NEIGHBOURS, rows), strict=True):
             yield from ((hands[row], hands[other]) for other in near if other >= 0)
 
     def _near_prolific_hands(self, asking: set[Hand]) -> Iterator[tuple[Hand, Hand]]:
@@ -125,8 +128,9 @@ class Linker:
         described = self.store.descriptions(model.id, list({entries[page].id for a, b in links for page in a + b}))
         unread = {id_: Writing.unread(each) for id_, each in described.items() if len(each.regions) == 1}
 
-        def needed(trust: float) -> float:
-            return calibration.needed(trust, len(entries), risk=RISK, odds=ODDS)
+        def needed(link: Link, trust: float) -> float:
+            prolific = sum(is_prolific(len(self.partition.hand_of[side[0]].pages), len(entries)) for side in link)
+            return PROLIFIC[prolific] if prolific else calibration.needed(trust, len(entries), risk=RISK, odds=ODDS)
 
         def may_pass(link: Link) -> bool:
             """Most neighbours in a large archive could not, whatever their graphemes. Those need no outlines."""
@@ -136,12 +140,12 @@ class Linker:
             if min(len(a), len(b)) < FEWEST_GRAPHEMES:
                 return False
             trust, standing = calibration.standing(a, b)
-            return calibration.score(a, b, 0.0, trust, standing) >= needed(trust)
+            return calibration.score(a, b, 0.0, trust, standing) >= needed(link, trust)
 
         margins = dict.fromkeys(links, -np.inf)
         for link, a, b in self._writings(model, list(filter(may_pass, links))):
             weighed = calibration.weigh(a, b)
-            margins[link] = weighed.score - needed(weighed.trust)
+            margins[link] = weighed.score - needed(link, weighed.trust)
         return list(margins.values())
 
     def _agree(self, a: Hand, b: Hand) -> bool:

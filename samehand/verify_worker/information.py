@@ -102,7 +102,7 @@ def _bits_by_chance(sizes: NDArray[np.int64], a: int, b: int) -> NDArray[np.floa
         return log_factorial[n] - log_factorial[k] - log_factorial[n - k]
 
     chances = np.exp(log_ways(a, from_a) + log_ways(b, size - from_a) - log_ways(a + b, size))
-    return np.bincount(size, chances * _bits(from_a, size, a, b))[sizes]
+    return np.bincount(size, chances * _bits(from_a, size, a, b))[sizes].astype(np.float64)
 
 
 def _bits(from_a: NDArray[np.int64], size: NDArray[np.int64], a: int, b: int) -> NDArray[np.float64]:

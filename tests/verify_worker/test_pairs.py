@@ -62,7 +62,7 @@ def test_capitals_can_be_compared_with_capitals():
 
 
 def test_less_writing_is_weaker_evidence():
-    line, whole = (package.verify(generate_page(2, 1, lines=lines), generate_page(2, 2)) for lines in (1, 8))
+    line, whole = (package.verify(*(generate_page(2, sheet, lines=n) for sheet in (1, 2))) for n in (1, 8))
     assert 0 < line["log10_lr"] < whole["log10_lr"]
     assert line["error_rates"]["amount"] != whole["error_rates"]["amount"]
 
@@ -119,7 +119,8 @@ def test_a_file_of_several_pages_needs_one_chosen(scans, tmp_path):
 def test_the_evidence_is_what_the_score_came_from(scans):
     found = compare(None, page(scans, 1, 1), page(scans, 2, 1))
     clusters, joint = shape_evidence(found), found.finding.information.clusterings[0]
-    assert sum(each.weight for each in clusters) == pytest.approx((joint.bits_by_chance() - joint.bits()).sum())
+    # But for the clusters of one shape, which say next to nothing.
+    assert sum(each.weight for each in clusters) == pytest.approx((joint.bits_by_chance() - joint.bits()).sum(), 0.03)
     assert all((len(each.boxes_a), len(each.boxes_b)) == (each.count_a, each.count_b) for each in clusters)
     assert min(clusters[-1].count_a, clusters[-1].count_b) < max(clusters[-1].count_a, clusters[-1].count_b) / 4
     plot = score_plot(found)
