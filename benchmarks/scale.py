@@ -7,12 +7,14 @@ from pathlib import Path
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.filler import Hidden, fill, hide_real_pages
 from samehand import Archive
+from samehand.handwriting.description import Description
 from samehand.ingest.run import recalibrate
 from samehand.search.described import recent
 from samehand.search.filters import INDEXED, equal, parse_filter
 from samehand.search.ranking import rank
 
 RANKED_QUERIES = 40
+WIDE = 2000
 
 
 def measure(quick: bool) -> list[Figure]:
@@ -53,9 +55,14 @@ def ranking(archive: Archive, hidden: Hidden, size: int) -> list[Figure]:
         recent.clear()
         return 1000 * median_seconds(lambda query: rank(store, model, [query], **options), queries)
 
+    def best_ten(query: Description, top: int) -> set[str]:
+        return {hit.page.id for hit in rank(store, model, [query], top=top)[:10]}
+
+    recall = [len(best_ten(query, 10) & best_ten(query, WIDE)) / 10 for query in queries]
     three = parse_filter([f"serial={size - 3}..{size}"])
     return [
         Figure(f"{size:,} pages: ranking only, median", milliseconds(), "ms", 20),
+        Figure(f"{size:,} pages: recall@10 against scoring {WIDE:,} candidates", sum(recall) / len(recall)),
         Figure(f"{size:,} pages: with a filter that matches three", milliseconds(where=three), "ms"),
         Figure(f"{size:,} pages: with date=..1800", milliseconds(where=parse_filter(["date=..1800"])), "ms"),
         Figure(f"{size:,} pages: one hit for each volume", milliseconds(one_per="volume"), "ms"),
