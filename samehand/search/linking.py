@@ -26,8 +26,8 @@ Progress = Callable[[str, int, int | None], object]
 
 NEIGHBOURS = 3
 # As in `Calibration.needed`. A group is a suggestion, and so needs a little less than a verdict.
-RISK = 0.02
-ODDS = 1.0
+RISK = 0.03
+ODDS = 0.9
 # Two pages that match join their hands only if those, pooled, score this much. It stops a chain of lookalikes.
 AGREEING = 0.0
 # A hand that fills a good part of the archive is likely to have written any page, so less is needed to join it.

@@ -18,6 +18,9 @@ from samehand.verify_worker.verdicts import DUPLICATE, Finding, judge, level_use
 
 # Pages fetched and judged together, on one core.
 BATCH = 10
+# In log10 likelihood ratios: a hit this near the best needs no more than it does, and none needs more than this more.
+NEAR_BEST = 0.5
+MOST_FURTHER = 2.0
 GONE = Finding("inconclusive", 0.0, "the page has left the archive")
 
 
@@ -65,7 +68,18 @@ def judge_hits(
     findings = dict.fromkeys(ids, GONE)
     for batch in each_in_order(judge_batch, in_batches(store.pages(ids).values(), BATCH)):
         findings |= batch
-    return [_verdict_of_hit(findings[page_id]) for page_id in ids]
+    best = max((finding.weighed.score for finding in findings.values() if finding.weighed), default=0.0)
+    return [_verdict_of_hit(_beside_best(findings[page_id], best, calibration, searched)) for page_id in ids]
+
+
+def _beside_best(finding: Finding, best: float, calibration: Calibration, searched: int) -> Finding:
+    """The best hit shows what this hand's own pages score. One far below it is more often a lookalike."""
+    if finding.verdict != "same" or finding.weighed is None:
+        return finding
+    further = min(best - finding.weighed.score - NEAR_BEST, MOST_FURTHER)
+    if further <= 0 or finding.weighed.score >= calibration.needed(finding.weighed.trust, searched) + further:
+        return finding
+    return replace(finding, verdict="inconclusive", reason="alike, but much less so than the best hit")
 
 
 def _verdict_of_hit(finding: Finding) -> dict[str, Any]:

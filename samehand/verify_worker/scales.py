@@ -14,7 +14,7 @@ def terms(adjusted: float, counts: tuple[int, int], cosine: float, standing: flo
     noise = math.sqrt(1 / counts[0] + 1 / counts[1])  # 0.07 for two paragraphs, 0.15 for a line and a paragraph
     apart = math.log(max(adjusted, 0) + 0.4 * noise)
     steady_cosine = cosine / math.sqrt(steadiness(counts[0]) * steadiness(counts[1]))
-    return [weight * term for term in (1, apart, steady_cosine, math.asinh(standing / 6)) for weight in (1, noise)]
+    return [weight * term for term in (1, apart, steady_cosine, math.asinh(standing / 2)) for weight in (1, noise)]
 
 
 def steadiness(count: int) -> float:

@@ -24,11 +24,11 @@ FAMILIARITY = (0.68, 0.88)
 SAME = 1.3
 DIFFERENT = -1.0
 # The chance allowed that a search confirms a page by another writer.
-FALSE_MATCH = 0.005
+FALSE_MATCH = 0.01
 # A few writers' pages are still many tries at a false match.
 FEWEST_TRIES = 20
 # By how much the evidence must outweigh the number of hands, up to a log10 ratio from which the tail alone decides.
-ODDS = 1.6
+ODDS = 1.4
 MOST_ODDS = 3.0
 MOST_SUPPORT = 4.0  # labels themselves are wrong more often than this
 

@@ -4,9 +4,11 @@ from samehand import Archive
 from samehand.generated import generate_page, write_pages
 from samehand.search.queries import read_queries
 from samehand.verify_worker.calibration import load_calibration
-from samehand.verify_worker.hits import judge_hits
+from samehand.verify_worker.hits import _beside_best, judge_hits
 from samehand.verify_worker.samples import Sample
 from samehand.verify_worker.scales import Tail
+from samehand.verify_worker.verdicts import Finding
+from samehand.verify_worker.weighing import Weighed
 
 
 def test_labels_are_used_when_they_come(scans, tmp_path):
@@ -41,6 +43,17 @@ def test_the_archives_own_tail_sets_the_score_that_a_search_needs(archive):
     calibration = replace(load_calibration(archive.store), tail=Tail(3, 0.5, 0.001), variety=1)
     assert calibration.needed(1, 10**6) > calibration.needed(1, 10**3) + 3 > 8
     assert calibration.needed(0, 10**3) <= 3  # that tail says nothing of a sample in a strange script
+
+
+def test_a_hit_far_below_the_best_needs_more(archive):
+    calibration = load_calibration(archive.store)
+    needed = calibration.needed(1, 36)
+
+    def verdict(score, best):
+        finding = Finding("same", 2, weighed=Weighed(needed + score, 1, 5, None))
+        return _beside_best(finding, needed + best, calibration, 36).verdict
+
+    assert [verdict(0.1, 0.5), verdict(0.1, 4), verdict(2.1, 9)] == ["same", "inconclusive", "same"]
 
 
 def test_search_shows_what_it_does_not_reject(archive):
