@@ -15,6 +15,7 @@ from samehand.verify_worker.duplicates import same_sheet
 from samehand.verify_worker.samples import Sample, Writing, closest_parts, pool
 from samehand.verify_worker.stored import stored_parts
 from samehand.verify_worker.verdicts import DUPLICATE, Finding, judge, level_used
+from samehand.verify_worker.weighing import Calibration
 
 # Pages fetched and judged together, on one core.
 BATCH = 10
