@@ -22,6 +22,9 @@ IDENTICAL = 0.98
 FEW = 12
 # A few members cannot show the spread of a page's correlations. This keeps it from coming out too small.
 UNSEEN = 0.5
+# Nor can the many members in other scripts, if only a few are in the page's own. Those few then stand out, and the
+# spread is widened until the nearest three lie this many deviations away.
+FURTHEST_THREE = 3.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +74,7 @@ class Cohort:
         correlations = others / diagonal / np.sqrt(norms.clip(1e-9))
         upper = correlations.clip(0)
         spread = np.sqrt((2 * upper @ upper + UNSEEN / len(upper)) / (len(upper) + 4))
+        spread = max(spread, np.sort(upper)[-3:].mean() / FURTHEST_THREE)
         return Placed(signature, products, weights, left_out, float(spread), float(explained))
 
     def standing(self, a: Placed, b: Placed) -> float:

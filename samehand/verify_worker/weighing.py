@@ -17,9 +17,9 @@ from samehand.verify_worker.reference import Reference, amount_in_words, shipped
 from samehand.verify_worker.samples import Writing
 from samehand.verify_worker.scales import Tail, steadiness, terms
 
-# A cohort is trusted by how well it explains a sample, against its own least typical members. It knows nothing of
+# A cohort is trusted by how well it explains a pair, against its own least typical members. It knows nothing of
 # the hands in a script that it does not hold, and would take the script for a hand.
-FAMILIARITY = (0.68, 0.88)
+FAMILIARITY = (0.86, 1.0)
 # log10 likelihood ratios from which a pair is `same`, and `different`.
 SAME = 1.3
 DIFFERENT = -1.0
@@ -69,8 +69,7 @@ class Calibration:
         if self.cohort is None:
             return 0.0, None
         placed = a.among(self.cohort), b.among(self.cohort)
-        # One familiar sample is enough: if the other is in a strange script, the two do not share it.
-        explained = max(each.explained / steadiness(len(side)) for each, side in zip(placed, (a, b), strict=True))
+        explained = (placed[0].explained / steadiness(len(a)) + placed[1].explained / steadiness(len(b))) / 2
         return float(np.interp(explained / self.least_explained, FAMILIARITY, (0, 1))), self.cohort.standing(*placed)
 
     def score(self, a: Writing, b: Writing, adjusted: float, trust: float, standing: float | None) -> float:
