@@ -72,9 +72,3 @@ def described_pages(store: Store, model: Model, pages: Sequence[Page]) -> dict[s
             recent.add(keys[page_id], found[page_id])
             start = end
     return found
-
-
-def page_signatures(store: Store, model: Model, pages: Sequence[Page]) -> list[NDArray[np.float32]]:
-    """(rows, d) for each page that is still there."""
-    found = described_pages(store, model, pages)
-    return [found[page.id].signatures for page in pages if page.id in found]

@@ -173,7 +173,7 @@ class Store(Protocol):
 
 
 def is_url(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))
+    return location[:8].lower().startswith(("http://", "https://"))
 
 
 def open_store(location: str, *, create: bool = False) -> Store:

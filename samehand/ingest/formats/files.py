@@ -9,13 +9,10 @@ from typing import IO, TYPE_CHECKING
 
 from samehand.ingest.formats.kinds import HEAD_BYTES
 from samehand.ingest.formats.refusal import Refusal
+from samehand.search.store import is_url
 
 if TYPE_CHECKING:
     from samehand.ingest.formats.zips import Zip
-
-
-def is_url(location: str) -> bool:
-    return location[:8].lower().startswith(("http://", "https://"))
 
 
 def locate(given: str | os.PathLike[str]) -> str:
