@@ -12,13 +12,13 @@ Grey = NDArray[np.uint8]
 CELL = 8
 WIDEST_STROKE = 5  # in cells
 # A stroke ends at this share of its own darkness. Lower mends grainy pencil, and fattens blurred writing.
-STROKE_EDGE = 0.44
+STROKE_EDGE = 0.45
 # Ink is darker than the paper's grain by this many grey levels, and has these shares of the darkest ink's depth.
 FAINTEST = 10
 FAINTEST_NEARBY = 0.3
 FAINTEST_ON_PAGE = 0.15
 # Ink that shows through from the back has softer edges than this share of the page's usual edge.
-SOFTEST_EDGE = 0.35
+SOFTEST_EDGE = 0.4
 
 
 def _square(side: int) -> Grey:

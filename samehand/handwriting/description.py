@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,15 @@ class Description:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         amount, rows, width, *counts = _HEADER.unpack_from(data)
-        sizes = [16 * rows, *(2 * count for count in counts), rows * width]
-        regions, *streams, pooled, short = np.split(np.frombuffer(data, np.int8, offset=_HEADER.size), np.cumsum(sizes))
-        tokens = {level: stream.view("<u2") for level, stream in zip(LEVELS, streams, strict=True)}
-        return cls(tokens, regions.view("<i4").reshape(rows, 4), pooled.reshape(rows, -1), short.reshape(rows, -1), amount)
+        offset = _HEADER.size
+
+        def take(kind: str, count: int) -> NDArray[Any]:
+            nonlocal offset
+            array = np.frombuffer(data, kind, count, offset)
+            offset += array.nbytes
+            return array
+
+        regions = take("<i4", rows * 4).reshape(rows, 4)
+        tokens = {level: take("<u2", count) for level, count in zip(LEVELS, counts, strict=True)}
+        pooled = take("i1", rows * width).reshape(rows, width)
+        return cls(tokens, regions, pooled, take("i1", rows * SHORT_LENGTH).reshape(rows, SHORT_LENGTH), amount)

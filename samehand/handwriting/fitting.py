@@ -1,27 +1,53 @@
 """Adapting a model to an archive's own pages, without labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from samehand.handwriting.clusters import Vocabulary, learn_vocabulary
+from samehand.cores import each_in_order
+from samehand.handwriting.clusters import MOST_SHAPES, Vocabulary, learn_vocabulary
 from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes import cut_graphemes
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.handwriting.signature import learn_projection
+from samehand.handwriting.projection import Projection, hand_weights, learn_projection
 from samehand.handwriting.tokens import LEVELS
 
-MOST_FITTED_PAGES = 1500
-
-
-def learn_vocabularies(pages: Sequence[Outlines]) -> dict[str, Vocabulary]:
-    cut = [cut_graphemes(page) for page in pages]
-    return {level: learn_vocabulary(np.concatenate([page[level].shapes for page in cut]), level) for level in LEVELS}
+# Fitting costs the square of this, and holds that many wide signatures in memory.
+MOST_FITTED_PAGES = 1200
 
 
 def adapt_model(model: Model, pages: Sequence[tuple[Outlines, Description]]) -> Model:
-    """The same pages in the same order give the same model."""
-    pooled = np.stack([description.pooled[0] for _, description in pages])
-    projection = learn_projection(pooled) if len(pages) >= 30 else Model.starter().projection
-    return Model.of(learn_vocabularies([outlines for outlines, _ in pages]), model.encoder, projection)
+    """The same pages in the same order give the same model, whatever adaptations came before."""
+    pooled = []
+
+    def outlines() -> Iterable[Outlines]:
+        for page, description in pages:
+            pooled.append(description.pooled[0].copy())
+            yield page
+
+    vocabularies = learn_vocabularies(outlines(), len(pages))
+    return Model.of(vocabularies, model.encoder, adapt_projection(np.stack(pooled)))
+
+
+def adapt_projection(pooled: NDArray[np.int8]) -> Projection:
+    prior = Model.starter().projection
+    return learn_projection(pooled, hand_weights(pooled, prior), prior)
+
+
+def learn_vocabularies(pages: Iterable[Outlines], count: int) -> dict[str, Vocabulary]:
+    """From about as many shapes of each of the `count` pages, so that dense ones do not speak for all."""
+
+    def sample(page: Outlines) -> dict[str, NDArray[np.float32]]:
+        return {
+            level: cut.shapes[:: 1 + len(cut) * count // (2 * MOST_SHAPES[level])].copy()
+            for level, cut in cut_graphemes(page).items()
+        }
+
+    samples = list(each_in_order(sample, pages))
+
+    def learn(level: str) -> Vocabulary:
+        return learn_vocabulary(np.concatenate([shapes[level] for shapes in samples]), level)
+
+    return dict(zip(LEVELS, each_in_order(learn, LEVELS), strict=True))

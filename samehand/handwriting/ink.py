@@ -1,19 +1,17 @@
 """From a grey scan to the outlines of its handwriting."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.contrast import Grey, darkness, find_ink, is_negative, sharp_edged
-from samehand.handwriting.measures import line_skew, writing_size
+from samehand.handwriting.measures import measured, writing_size
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.rules import erase_rules
-from samehand.handwriting.sorter import sort_marks
+from samehand.handwriting.sorter import handwriting_of
 from samehand.handwriting.tracing import trace_ink
 
-INK_VERSION = 1
+INK_VERSION = 2
 
 # Writing sizes, in pixels, that are traced as they are. Smaller writing is enlarged and larger reduced.
 SMALLEST_SIZE, LARGEST_SIZE = 16, 36
@@ -28,6 +26,9 @@ STRIP = 128
 SMALLEST_COMPONENT = 0.3
 # A page whose handwriting asks for a scale this many times off the first look's is traced again.
 MISJUDGED = 1.4
+# In pixels of the scan: the longer side of an icon, and the writing size below which marks are the paper's grain.
+SMALLEST_PAGE = 200
+LEGIBLE = 4.0
 
 
 def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines:
@@ -38,6 +39,8 @@ def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines
     better = _scale_for(writing.size / scale, grey)
     if len(writing) and (turns or max(better / scale, scale / better) > MISJUDGED):
         writing, _ = handwriting_of(_trace(grey, mask, better, turns))
+    if max(grey.shape) < SMALLEST_PAGE or writing.size * abs(np.linalg.det(writing.to_page[:, :2])) ** 0.5 < LEGIBLE:
+        return writing.select(np.zeros(len(writing), bool))
     return writing
 
 
@@ -47,18 +50,8 @@ def trace_marks(grey: Grey) -> Outlines:
     return _trace(grey, None, _scale_for(_glance(grey), grey), 0)
 
 
-def handwriting_of(marks: Outlines) -> tuple[Outlines, int]:
-    writing, turns = sort_marks(marks)
-    return _measured(writing), turns
-
-
 def _positive(grey: Grey) -> Grey:
     return 255 - grey if is_negative(grey) else grey
-
-
-def _measured(outlines: Outlines) -> Outlines:
-    size = writing_size(outlines.points, outlines.starts)
-    return replace(outlines, size=size, skew=line_skew(outlines.points[:, 0], outlines.points[:, 1], size / 4))
 
 
 def _glance(grey: Grey) -> float:
@@ -101,4 +94,4 @@ def _trace(grey: Grey, mask: NDArray[np.bool_] | None, scale: float, turns: int)
         points, starts, holes = trace_ink(ink)
     marks = Outlines(points, starts, holes, size, 0.0, to_page, grey.shape[1], grey.shape[0])
     marks = marks.select(holes | (marks.boxes()[:, 2:].max(axis=1) > SMALLEST_COMPONENT * size))
-    return _measured(marks.select(marks.holes | sharp_edged(marks, dark)))
+    return measured(marks.select(marks.holes | sharp_edged(marks, dark)))

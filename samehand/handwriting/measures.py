@@ -1,9 +1,12 @@
 """The writing size and the skew, measured from the ink alone."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
+from samehand.handwriting.outlines import Outlines
 
 # In pixels. Nothing smaller can be read.
 SMALLEST_SIZE = 5.0
@@ -58,11 +61,13 @@ def writing_size(points: NDArray[np.int16], starts: NDArray[np.int32]) -> float:
 
 
 @kernel
-def _sharpness(x: NDArray[np.float64], y: NDArray[np.float64], angles: NDArray[np.float64]) -> NDArray[np.float64]:
+def _sharpness(
+    x: NDArray[np.float64], y: NDArray[np.float64], width: float, height: float, angles: NDArray[np.float64]
+) -> NDArray[np.float64]:
     sharpness = np.zeros(len(angles))
-    margin = x.max() * 0.2 + 2
+    margin = width * 0.2 + 2
     for k in range(len(angles)):
-        profile = np.zeros(int(y.max() + 2 * margin) + 2)
+        profile = np.zeros(int(height + 2 * margin) + 2)
         slope = np.tan(angles[k])
         for i in range(len(x)):
             row = y[i] - x[i] * slope + margin
@@ -82,5 +87,10 @@ def line_skew(x: NDArray[np.integer], y: NDArray[np.integer], row_height: float)
     best = 0.0
     for step, count in (0.5, 16), (0.1, 4):
         angles = best + np.radians(step) * np.arange(-count, count + 1)
-        best = angles[_sharpness(across, down, angles).argmax()]
+        best = angles[_sharpness(across, down, across.max(), down.max(), angles).argmax()]
     return float(best)
+
+
+def measured(outlines: Outlines) -> Outlines:
+    size = writing_size(outlines.points, outlines.starts)
+    return replace(outlines, size=size, skew=line_skew(outlines.points[:, 0], outlines.points[:, 1], size / 4))

@@ -2,10 +2,11 @@
 
 import hashlib
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from importlib import resources
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,53 +15,93 @@ from samehand.errors import ArchiveError
 from samehand.handwriting.clusters import Vocabulary
 from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes import cut_graphemes
+from samehand.handwriting.hands import split_hands
+from samehand.handwriting.network import Network
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.paths import smooth_paths
-from samehand.handwriting.signature import Encoder, Projection
+from samehand.handwriting.projection import Projection
+from samehand.handwriting.signature import Encoder
+from samehand.handwriting.sorter import handwriting_of
 from samehand.handwriting.tokens import LEVELS
 
 MODEL_FORMAT = 1
+# Parts of a page whose signatures score above this are in one hand after all.
+ONE_HAND = 0.25
+
+Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    id: str
-    vocabularies: dict[str, Vocabulary]
-    encoder: Encoder
+    id: str  # from the stored bytes
+    vocabularies: dict[str, Vocabulary]  # by level
+    encoder: Encoder  # the same in every adaptation
     projection: Projection
 
     @classmethod
-    def of(cls, vocabularies, encoder, projection) -> Self:
+    def of(cls, vocabularies: dict[str, Vocabulary], encoder: Encoder, projection: Projection) -> Self:
+        """Rounded as it will be stored, so that it gives the same results before and after."""
         return cls.from_bytes(cls("", vocabularies, encoder, projection).to_bytes())
 
+    @staticmethod
+    @cache
+    def starter() -> "Model":
+        return Model.from_bytes(resources.files("samehand.handwriting").joinpath("starter.npz").read_bytes())
+
     def describe(self, outlines: Outlines, *, earlier: Description | None = None) -> Description:
+        """`earlier` is the page under another adaptation of this model, and spares pooling it again."""
         graphemes = cut_graphemes(outlines)
         tokens = {level: self.vocabularies[level].assign(graphemes[level].shapes) for level in LEVELS}
-        pooled = earlier.pooled if earlier else self.encoder.pool(smooth_paths(outlines))[None]
-        regions = np.array([[0, 0, outlines.width, outlines.height]], np.int32)
+        regions, pooled = (earlier.regions, earlier.pooled) if earlier else self._pool(outlines)
         return Description(tokens, regions, pooled, self.projection.short(pooled), outlines.amount)
 
     def signatures(self, pooled: NDArray[np.int8]) -> NDArray[np.float32]:
         return self.projection.signatures(pooled)
 
+    def _pool(self, outlines: Outlines) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
+        encoder, paths = self.encoder, smooth_paths(outlines)
+        reading = encoder.read(paths)
+        regions, pooled = np.array([[0, 0, outlines.width, outlines.height]], np.int32), encoder.pool(reading)[None]
+        parts = split_hands(outlines, paths, reading.chosen, encoder.styles(reading))
+        if len(parts) == 1:
+            return regions, pooled
+        # Each hand is measured in its own size. The starter judges them, so that adaptation changes no page's parts.
+        hands = [hand for part in parts if len(hand := handwriting_of(outlines.select(part))[0])]
+        if len(hands) > 1:
+            rows = np.stack([encoder.pool(encoder.read(smooth_paths(hand))) for hand in hands])
+            signatures = Model.starter().signatures(rows)
+            if (signatures @ signatures.T).min() < ONE_HAND:
+                return np.vstack([regions, *(hand.extent() for hand in hands)]), np.vstack([pooled, rows])
+        return regions, pooled
+
     def to_bytes(self) -> bytes:
-        arrays = {level: v.arrays()["centres"] for level, v in self.vocabularies.items()} | vars(self.projection)
-        arrays |= {f"basis{i}": a for i, a in enumerate(self.encoder.bases)}
-        arrays |= {f"centres{i}": a for i, a in enumerate(self.encoder.centres)}
-        np.savez(file := io.BytesIO(), format=MODEL_FORMAT, **{k: a.astype(np.float16) for k, a in arrays.items()})
+        encoder, projection = self.encoder, self.projection
+        groups: dict[str, Arrays] = {level: vocabulary.arrays() for level, vocabulary in self.vocabularies.items()}
+        groups["network"], groups["reduction"] = encoder.network.arrays(), encoder.reduction.arrays()
+        groups["encoder"] = {name: getattr(encoder, name) for name in ("cells", "centres", "mean", "gains", "style")}
+        groups["projection"] = {name: getattr(projection, name) for name in ("mean", "rounded", "spreads", "damping")}
+        arrays: dict[str, Any] = {
+            f"{group}.{name}": array.astype(np.float16) if array.dtype.kind == "f" else array
+            for group, members in groups.items()
+            for name, array in members.items()
+        }
+        np.savez(file := io.BytesIO(), format=MODEL_FORMAT, **arrays)
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        a = {k: v.astype(np.float32) for k, v in np.load(io.BytesIO(data)).items()}
+        stored = np.load(io.BytesIO(data))
+        if stored["format"] > MODEL_FORMAT:
+            raise ArchiveError(f"The archive's model has format {stored['format']}. Upgrade samehand to read it.")
+
+        def group(prefix: str) -> Arrays:
+            arrays = {name.partition(".")[2]: stored[name] for name in stored if name.startswith(f"{prefix}.")}
+            return {name: a.astype(np.float32) if a.dtype.kind == "f" else a for name, a in arrays.items()}
+
+        network, reduction = Network.from_arrays(group("network")), Network.from_arrays(group("reduction"))
         return cls(
             hashlib.sha256(data).hexdigest()[:12],
-            {level: Vocabulary(a[level]) for level in LEVELS},
-            Encoder([a[f"basis{i}"] for i in range(3)], [a[f"centres{i}"] for i in range(3)]),
-            Projection(a["mean"], a["directions"], a["damping"], a["shortening"]),
+            {level: Vocabulary.from_arrays(group(level)) for level in LEVELS},
+            Encoder(network=network, reduction=reduction, **group("encoder")),
+            Projection(**group("projection")),
         )
-
-    @staticmethod
-    @cache
-    def starter() -> "Model":
-        return Model.from_bytes(resources.files(__package__).joinpath("starter.npz").read_bytes())

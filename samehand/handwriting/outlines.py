@@ -77,6 +77,11 @@ class Outlines:
         corner, opposite = self._on_page(boxes[:, :2] - 0.5), self._on_page(boxes[:, :2] + boxes[:, 2:] - 0.5)
         return np.hstack([np.minimum(corner, opposite) + 0.5, abs(opposite - corner)]).round().astype(np.int32)
 
+    def extent(self) -> NDArray[np.int32]:
+        """The box round all the outlines, in pixels of the page."""
+        low, high = self.points.min(axis=0), self.points.max(axis=0)
+        return self.page_boxes(np.array([[*low, *(high - low + 1)]], np.int32))[0]
+
     def polygons(self) -> list[NDArray[np.float32]]:
         """Each outline in pixels of the page. Fill them by the even-odd rule."""
         points = self._on_page(self.points)

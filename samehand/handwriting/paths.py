@@ -24,8 +24,8 @@ class Paths:
 def _resample(
     points: NDArray[np.int16], starts: NDArray[np.int32], frame: NDArray[np.float64], reach: int, step: float
 ) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
-    room = int(1.5 * len(points) * np.abs(frame).sum() / 2 / step) + len(starts)
-    out = np.empty((room, 2), np.float32)
+    # No step of an outline is longer than a pixel's diagonal.
+    out = np.empty((int(1.5 * len(points) * np.hypot(frame[0, 0], frame[0, 1]) / step) + len(starts), 2), np.float32)
     out_starts = np.zeros(len(starts), np.int32)
     smooth = np.empty((len(points) + 1, 3), np.float32)
     total = 0

@@ -1,5 +1,6 @@
 """Rubbing out ruled, dotted and stave lines while sparing the strokes that cross them."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,14 +35,17 @@ def _thin_runs(ink: NDArray[np.uint8], points: NDArray[np.int16], thickest: int)
 
 
 @kernel
-def _best_tracks(gains: NDArray[np.float32]) -> NDArray[np.float32]:
-    """For each block and row, the most that a track from the left can have gained on reaching it."""
+def _best_tracks(gains: NDArray[np.float32], enough: np.float32) -> NDArray[np.float32]:
+    """For each block and row, the most that a track from the left can have gained on reaching it.
+
+    Gains past `enough` are lost, or a long rule could pay for a detour through every letter near it.
+    """
     best = np.zeros(gains.shape, np.float32)
     for block in range(1, len(gains)):
         before = best[block - 1] + gains[block - 1]
         for row in range(1, len(before) - 1):
             bent = max(before[row - 1], before[row + 1]) - np.float32(BEND_COST)
-            best[block, row] = max(np.float32(0), max(before[row], bent))
+            best[block, row] = min(enough, max(np.float32(0), max(before[row], bent)))
     return best
 
 
@@ -53,11 +57,14 @@ def _on_rules(x: NDArray[np.int32], y: NDArray[np.int32], lengths: NDArray[np.in
     cells = x // BLOCK * height + rows
     counts = np.bincount(cells, minlength=(x.max() // BLOCK + 1) * height + 1).astype(np.float32)
     gains = ((counts[:-1] + counts[1:]) * np.float32(1 + GAP_COST) - np.float32(GAP_COST * BLOCK)).reshape(-1, height)
-    through = _best_tracks(gains) + gains
-    if through.max() <= LEAST_GAIN * size:
+    enough = np.float32(LEAST_GAIN * size)
+    through = _best_tracks(gains, enough) + gains
+    if through.max() <= enough:
         return np.zeros(len(x), bool)
-    through += _best_tracks(gains[::-1].copy())[::-1]
-    return np.maximum(through.take(cells), through.take(cells - 1)) > LEAST_GAIN * size
+    through += _best_tracks(gains[::-1].copy(), enough)[::-1]
+    best_nearby = cv2.dilate(through, np.ones((1, 2 * int(enough / BEND_COST) + 1), np.uint8))
+    on_track = (through > enough) & (through >= best_nearby - 2 * BEND_COST)
+    return on_track.take(cells) | on_track.take(cells - 1)
 
 
 def erase_rules(ink: NDArray[np.uint8], points: NDArray[np.int16], size: float) -> bool:

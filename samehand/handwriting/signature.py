@@ -1,4 +1,8 @@
-"""The signature: a page's neighbourhoods pooled into one long vector, then measured against the archive."""
+"""Pooling a page's neighbourhoods into one long vector, in two ways that err differently.
+
+The learnt half (NetVLAD; Arandjelović and others, 2016) is trained to ignore the scanner and the pen. The plain half
+(VLAD; Jégou and others, 2010) keeps the fine detail that no training set covers, in any script.
+"""
 
 from dataclasses import dataclass
 
@@ -6,23 +10,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
-from samehand.handwriting.neighbourhoods import neighbourhoods, evenly
+from samehand.handwriting.neighbourhoods import evenly, neighbourhoods
+from samehand.handwriting.network import Network
 from samehand.handwriting.paths import Paths
 
-# Neighbourhoods read on a page. More cost time and steady the signature of a dense page only a little.
-MOST_NEIGHBOURHOODS = 5000
-SHORT_LENGTH = 256
+# Neighbourhoods read on a page. More cost time, and steady the signature of a dense page only a little.
+MOST_NEIGHBOURHOODS = 3600
+# Sums this small are noise, and their square root would blow it up.
+ROOT_SOFTENING = 1e-6
 
 
 @kernel
 def residuals(
     features: NDArray[np.float32], nearest: NDArray[np.intp], centres: NDArray[np.float32]
 ) -> NDArray[np.float32]:
-    sums = np.zeros_like(centres)
+    """For each centre, the sum of its features' differences from it."""
+    sums = np.zeros(centres.shape, np.float32)
     for row in range(len(features)):
-        centre = nearest[row]
-        for k in range(features.shape[1]):
-            sums[centre, k] += features[row, k] - centres[centre, k]
+        total, feature, centre = sums[nearest[row]], features[row], centres[nearest[row]]
+        for k in range(len(feature)):
+            total[k] += feature[k] - centre[k]
     return sums
 
 
@@ -37,52 +44,51 @@ def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def quantise(rows: NDArray[np.float32]) -> NDArray[np.int8]:
-    """Unit rows as bytes, with a standard deviation of 30."""
-    return (rows * (30 * rows.shape[-1] ** 0.5)).round().clip(-127, 127).astype(np.int8)
+    """The rows' directions as bytes, with a standard deviation of 25."""
+    return (unit(rows) * (25 * rows.shape[-1] ** 0.5)).round().clip(-127, 127).astype(np.int8)
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What the encoder sees at some points of a page."""
+
+    chosen: NDArray[np.int64]  # (n,) points of the paths
+    values: NDArray[np.float32]  # (n, v) learnt features
+    shares: NDArray[np.float32]  # (cells, n) of each learnt cell in each point
+    features: NDArray[np.float32]  # (n, f) plain features, of unit length
 
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    bases: list[NDArray[np.float32]]
-    centres: list[NDArray[np.float32]]
-
-    def pool(self, paths: Paths) -> NDArray[np.int8]:
-        parts = []
-        for found, basis, centres in zip(
-            np.split(neighbourhoods(paths, evenly(paths, MOST_NEIGHBOURHOODS)), [16, 144], axis=1),
-            self.bases,
-            self.centres,
-            strict=True,
-        ):
-            features = found @ basis
-            sums = residuals(features, nearest_centres(features, centres), centres).ravel()
-            parts.append(unit(np.sign(sums) * np.sqrt(abs(sums))))
-        return quantise(unit(np.concatenate(parts)))
-
-
-@dataclass(frozen=True, eq=False)
-class Projection:
+    network: Network  # a neighbourhood to the log shares of the learnt cells, then its values
+    cells: NDArray[np.float32]  # (cells, v)
+    reduction: Network  # a neighbourhood to its plain features: one linear layer
+    centres: NDArray[np.float32]  # (centres, f)
+    # The two halves' mean over the training pages is taken off, and their spreads are evened.
     mean: NDArray[np.float32]
-    directions: NDArray[np.float32]
-    damping: NDArray[np.float32]
-    shortening: NDArray[np.float32]
+    gains: NDArray[np.float32]
+    style: NDArray[np.float32]  # (v + cells + f, s), scaled so that passages of one page vary by 1 in each
 
-    def signatures(self, pooled: NDArray[np.int8]) -> NDArray[np.float32]:
-        centred = unit(pooled.astype(np.float32)) - self.mean
-        return unit(centred - (centred @ self.directions.T * self.damping) @ self.directions)
+    def read(self, paths: Paths) -> Reading:
+        chosen = evenly(paths, MOST_NEIGHBOURHOODS)
+        found = neighbourhoods(paths, chosen)
+        outputs = self.network(found)
+        shares = np.ascontiguousarray(outputs[:, : len(self.cells)].T)
+        shares -= shares.max(axis=0)
+        np.exp(np.maximum(shares, -30, out=shares), out=shares)  # no denormal numbers: they are slow
+        shares /= shares.sum(axis=0)
+        return Reading(chosen, outputs[:, len(self.cells) :], shares, unit(self.reduction(found)))
 
-    def short(self, pooled: NDArray[np.int8]) -> NDArray[np.int8]:
-        signed = self.signatures(pooled) * self.shortening
-        return quantise(unit(signed.reshape(len(pooled), -1, SHORT_LENGTH).sum(axis=1)))
+    def styles(self, reading: Reading) -> NDArray[np.float32]:
+        """(n, s): a few numbers for each point, whose mean over a passage is a rough signature."""
+        return np.hstack([reading.values, reading.shares.T, reading.features]) @ self.style
 
+    def halves(self, reading: Reading) -> NDArray[np.float32]:
+        """The two halves joined, each of unit length. Roots keep a shape that repeats from drowning the others."""
+        learnt = reading.shares @ reading.values - reading.shares.sum(axis=1)[:, None] * self.cells
+        learnt = learnt.ravel() / max(1, len(reading.chosen))
+        plain = residuals(reading.features, nearest_centres(reading.features, self.centres), self.centres).ravel()
+        return np.concatenate([unit(sums / np.sqrt(np.sqrt(sums**2 + ROOT_SOFTENING))) for sums in (learnt, plain)])
 
-def learn_projection(pooled: NDArray[np.int8]) -> Projection:
-    rows = unit(pooled.astype(np.float32))
-    mean = rows.mean(axis=0)
-    rows -= mean
-    count = min(100, len(rows) // 6)
-    values, vectors = np.linalg.eigh(rows @ rows.T)
-    spread = np.sqrt(values[::-1][: count + 1].clip(1e-9))
-    directions = vectors[:, ::-1][:, :count].T @ rows / spread[:count, None]
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), rows.shape[1])
-    return Projection(mean, directions, 1 - spread[count] / spread[:count], signs)
+    def pool(self, reading: Reading) -> NDArray[np.int8]:
+        return quantise((self.halves(reading) - self.mean) * self.gains)

@@ -1,5 +1,6 @@
-"""Sorting a page's marks into handwriting, print and clutter, and finding which way up they are."""
+"""Sorting a page's marks into handwriting, print and clutter, and judging the handwriting's size and way up."""
 
+from dataclasses import replace
 from functools import cache
 from importlib import resources
 
@@ -7,16 +8,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.measures import SMALLEST_SIZE, measured
 from samehand.handwriting.neighbourhoods import evenly, neighbourhoods
 from samehand.handwriting.network import Network
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.paths import Paths, smooth_paths
 
-# The network's outputs: the kind of mark, then the quarter turns clockwise that it has been given.
+# The network's outputs: the kind of mark, the quarter turns clockwise that it has been given, and the logarithm
+# of the factor by which the writing size that it was measured in is too large.
 HAND, PRINT, CLUTTER = range(3)
 TURNS = slice(3, 7)
+SIZE_ERROR = 7
 
-MOST_VOTES = 3000
+MOST_VOTES = 2500
 # Votes are averaged this far along and across the line, in writing sizes.
 REACH = (5.0, 1.0)
 # One neighbourhood counts for no more than these log odds.
@@ -30,7 +34,13 @@ BEST_WRITING = 100.0
 LEEWAY = 3.0
 WORST_ODDS = -2.5
 # Mean log odds in favour of the way up that a page was scanned. Less turns more upside-down pages, and upright ones.
-AS_SCANNED = 0.3
+AS_SCANNED = 0.33
+# Marks are judged again if the handwriting's size differs from that of all marks by more than this logarithm.
+SETTLED = 0.2
+# One neighbourhood says little about size, so the network's estimates shrink towards 0 by about this factor.
+SIZE_GAIN = 1.9
+# Of the final size, the share that comes from the network rather than from vertical runs.
+SHAPES_SHARE = 0.85
 
 
 @cache
@@ -39,13 +49,28 @@ def shipped_network() -> Network:
         return Network.from_arrays(np.load(file))
 
 
-def sort_marks(marks: Outlines) -> tuple[Outlines, int]:
-    """The handwriting among the marks, and the quarter turns anticlockwise that would set it upright."""
+def handwriting_of(marks: Outlines) -> tuple[Outlines, int]:
+    """The handwriting among the marks, measured afresh, and the quarter turns anticlockwise that set it upright."""
+    for _ in range(2):
+        judged_at = marks.size
+        keep, outputs = _sort(marks)
+        marks = measured(marks.select(keep))
+        if not len(outputs) or abs(np.log(marks.size / judged_at)) < SETTLED:
+            break
+    if not len(outputs):
+        return marks, 0
+    by_shapes = judged_at * np.exp(-SIZE_GAIN * float(outputs[:, SIZE_ERROR].mean()))
+    size = max(SMALLEST_SIZE, by_shapes**SHAPES_SHARE * marks.size ** (1 - SHAPES_SHARE))
+    return replace(marks, size=float(size)), _turn(outputs[:, TURNS])
+
+
+def _sort(marks: Outlines) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+    """Which outlines are handwriting, and the network's outputs along them."""
     paths = smooth_paths(marks)
     chosen = evenly(paths, min(MOST_VOTES, len(paths.points) // 3))
-    if not len(chosen):
-        return marks.select(np.zeros(len(marks), bool)), 0
     outputs = shipped_network()(neighbourhoods(paths, chosen))
+    if not len(chosen):
+        return np.zeros(len(marks), bool), outputs
     votes = (outputs[:, HAND] - np.logaddexp(outputs[:, PRINT], outputs[:, CLUTTER])).clip(-SUREST, SUREST)
     components = marks.components()
     owners = np.repeat(components, np.diff(paths.starts))
@@ -54,12 +79,13 @@ def sort_marks(marks: Outlines) -> tuple[Outlines, int]:
     odds -= TALL_HANDICAP * (marks.boxes()[:, 3] > TALL * marks.size)
     best = np.quantile(odds[owners[chosen]], max(0.5, 1 - max(0.1, BEST_WRITING / marks.amount)))
     keep = (counts > 0) & (odds > np.clip(best - LEEWAY, WORST_ODDS, 0))
-    return marks.select(keep[components]), _turn(outputs[keep[owners[chosen]], TURNS])
+    outputs = outputs[keep[owners[chosen]]]
+    if (outputs[:, HAND] - outputs[:, CLUTTER]).clip(-SUREST, SUREST).sum() <= 0:  # a blank leaf's stains
+        return np.zeros(len(marks), bool), outputs[:0]
+    return keep[components], outputs
 
 
 def _turn(outputs: NDArray[np.float32]) -> int:
-    if not len(outputs):
-        return 0
     support = (outputs - outputs.max(axis=1, keepdims=True)).clip(-SUREST).mean(axis=0)
     support[0] += AS_SCANNED + 3 / len(outputs) ** 0.5
     return int(support.argmax())
