@@ -79,6 +79,18 @@ def test_hit_gives_the_region_of_the_hand_that_matched(archive, scans, query):
     assert (hit["rank"] <= 3, hit["region"], hit["hands"]) == (True, [1000, 0, 500, 780], page.hands)
 
 
+def test_spread_in_two_hands_says_so_and_is_found_by_each(archive, scans):
+    left, right = generate_page(8, 9), generate_page(11, 9)
+    spread, middle = np.hstack([left, right]), left.shape[1]
+    (record,) = archive.ingest(spread)
+    assert len(record["hands"]) == 2
+    for writer, on_the_right in [(8, False), (11, True)]:
+        (hit,) = hits(archive, scans / f"generated-{writer:03}-01.jpg", where=["hands=several"])
+        x, _, width, _ = hit["region"]
+        assert (hit["id"], x > middle, width < 1.2 * middle) == (record["id"], on_the_right, True)
+    assert archive.search(spread, verify=False)[0]["hands"] == record["hands"]
+
+
 def test_pooled_pages_are_one_sample_and_none_is_a_hit(archive, scans, query, tmp_path):
     *errors, record = archive.search([query, tmp_path / "absent.jpg", scans / "generated-003-02.jpg", query], pool=True)
     assert [Path(error["query"]).name for error in errors] == ["absent.jpg"]
