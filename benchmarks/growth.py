@@ -1,4 +1,7 @@
-"""How whole-archive commands grow from 10,000 to 100,000 synthetic pages, on the embedded store. It is slow."""
+"""How whole-archive commands grow from 10,000 to 100,000 synthetic pages, on the embedded store.
+
+It is by far the slowest topic, because of `group` and `adapt`.
+"""
 
 import math
 import shutil
@@ -15,7 +18,7 @@ COMMANDS = ["status", "export", "group", "adapt"]
 
 
 def measure(quick: bool) -> list[Figure]:
-    sizes = (200, 1000) if quick else (10_000, 100_000)
+    sizes = (500, 5000) if quick else (10_000, 100_000)
     figures, costs = [], []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name) / "archive"
