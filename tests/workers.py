@@ -7,6 +7,8 @@ import sys
 import time
 from contextlib import closing, suppress
 
+import pytest
+
 from samehand.queues.board import Board
 
 SAMEHAND = [sys.executable, "-m", "samehand"]
@@ -18,6 +20,12 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, f"waited {seconds} s in vain"
         time.sleep(0.05)
     return outcome
+
+
+def to_the_last_digit(hits):
+    """Equal hits may differ there: single-precision sums depend on which pages were fetched together."""
+    digits = {"score": 1.5e-5, "log10_lr": 1.5e-3}
+    return [hit | {key: pytest.approx(hit[key], abs=digit) for key, digit in digits.items()} for hit in hits]
 
 
 def database(broker, number):

@@ -15,7 +15,7 @@ from samehand.generated import generate_page
 from samehand.queues.board import INGEST, Board
 from samehand.search.store import open_store
 from tests.servers import scratch_archive
-from tests.workers import SAMEHAND, Workers, database, wait_until
+from tests.workers import SAMEHAND, Workers, database, to_the_last_digit, wait_until
 
 PAGES = 300
 
@@ -95,7 +95,7 @@ def assert_nothing_lost_or_doubled(load, many_scans, local_outcome):
     with Archive(load.location) as archive:
         found = outcome(archive, many_scans)
     for part, expected in local_outcome.items():
-        assert found[part] == expected, part
+        assert found[part] == (to_the_last_digit(expected) if part == "hits" else expected), part
 
 
 def test_worker_killed(load, workers, many_scans, local_outcome):

@@ -16,7 +16,7 @@ from samehand.queues import submitting, tasks
 from samehand.queues.board import BACKGROUND, INGEST, VERIFY, Board, queue_status
 from samehand.queues.submitting import Batch, Job
 from tests.ingest.test_local_runner import FAULTS
-from tests.workers import Workers, database, wait_until
+from tests.workers import Workers, database, to_the_last_digit, wait_until
 
 # In the worker's processes: a shorter time limit, and a file that exists only on the submitter's machine.
 ON_THE_WORKER = """
@@ -44,7 +44,7 @@ def test_ingest_refit_and_search_on_workers_equal_the_local_ones(loaded, ingeste
         assert remote.model.id == local.model.id
         assert remote.status()["queued"] == {"ingest": 0, "verify": 0, "ingest_workers": 1, "verify_workers": 1}
         for ours, theirs in zip(remote.search(queries, all=True), local.search(queries, all=True), strict=True):
-            assert [{**hit, "group": None} for hit in ours["hits"]] == theirs["hits"]
+            assert [{**hit, "group": None} for hit in ours["hits"]] == to_the_last_digit(theirs["hits"])
             assert ours["hits"][0]["verdict"] is not None
         assert all(page.matched for page in remote.store.scan() if page.status == "indexed")
 

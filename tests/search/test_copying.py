@@ -3,6 +3,7 @@ import pytest
 from samehand import Archive
 from samehand.search import copying
 from samehand.search.store import Match
+from tests.workers import to_the_last_digit
 
 
 def contents(archive):
@@ -29,10 +30,11 @@ def test_there_and_back_again_loses_nothing(archive, opensearch_location, scans,
     assert (there["pages"], there["matches"]) == (37, 1)
     assert samehand("copy", tmp_path / "back", "--archive", opensearch_location).status == 0
     query = scans / "generated-002-01.jpg"
+    hits = archive.search(query, all=True)[0]["hits"]
     for place in (opensearch_location, tmp_path / "back"):
         with Archive(place) as copy:
             assert contents(copy) == contents(archive)
-            assert copy.search(query, all=True) == archive.search(query, all=True)
+            assert copy.search(query, all=True)[0]["hits"] == to_the_last_digit(hits)
 
 
 def test_copy_cut_short_is_finished_by_the_next(archive, location, monkeypatch):

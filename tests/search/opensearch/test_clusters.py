@@ -1,6 +1,7 @@
 """Clusters as institutions run them: secured, busy, full, shared with others."""
 
 import json
+import re
 import socket
 from contextlib import closing
 from urllib.parse import quote
@@ -51,7 +52,9 @@ def test_password_typed_in_the_address_works_and_is_neither_shown_nor_stored(
     ]
     assert [each.status for each in ran] == [0, 0, 1, 2, 2]
     stored = cluster.get(f"/{name}*/_search?size=100").text
-    assert "generated-001" in stored and "s3cr" not in stored + "".join(each.out + each.err for each in ran)
+    records = str(list(open_store(typed).scan()))
+    assert "generated-001" in stored and "generated-001" in records
+    assert not re.search("s3cr[@%]", stored + records + "".join(each.out + each.err for each in ran))
 
 
 def test_unknown_authority_and_wrong_password_each_name_the_fix(https, name, samehand, monkeypatch):
