@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.filler import Hidden, filler_pages, hide_real_pages
-from benchmarks.growth import accuracy
+from benchmarks.scale import accuracy
 from benchmarks.servers import running_servers
 from samehand import Archive
 from samehand.cores import in_batches
