@@ -22,7 +22,7 @@ from samehand.verify_worker.stored import main_hands
 from samehand.verify_worker.verdicts import FEWEST_GRAPHEMES
 from samehand.verify_worker.weighing import Calibration
 
-FORMAT = 1
+FORMAT = 2
 # The summary is small, and is read before every use. The cohort is read when the summary's id changes.
 SUMMARY, COHORT = "calibration", "calibration-cohort"
 # Bounds the cost of fitting, and of placing a page in the cohort.
@@ -121,7 +121,8 @@ def _to_bytes(calibration: Calibration) -> bytes:
     figures["tail"] = calibration.tail and asdict(calibration.tail)
     file = io.BytesIO()
     file.write(json.dumps(figures).encode() + b"\n")
-    for array in (calibration.cohort.members, calibration.cohort.inverse) if calibration.cohort else ():
+    cohort = calibration.cohort
+    for array in (cohort.members, cohort.inverse, cohort.plain_inverse) if cohort else ():
         np.save(file, array)
     return file.getvalue()
 
@@ -130,5 +131,5 @@ def _from_bytes(data: bytes) -> Calibration:
     file = io.BytesIO(data)
     figures = json.loads(file.readline())
     figures["tail"] = figures["tail"] and Tail(**figures["tail"])
-    cohort = Cohort(np.load(file), np.load(file)) if file.tell() < len(data) else None
+    cohort = Cohort(np.load(file), np.load(file), np.load(file)) if file.tell() < len(data) else None
     return Calibration(id=_digest(data), cohort=cohort, **figures)

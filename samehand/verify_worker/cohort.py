@@ -36,31 +36,34 @@ class Placed:
     weights: NDArray[np.float64]  # (n,) of the regression
     left_out: NDArray[np.intp]  # the members that may be in its own hand
     spread: float  # of the upper half of its correlations with the other members
-    explained: float  # the share of it that the other members account for
+    explained: float  # the share of its plain half that the other members account for
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
     members: NDArray[np.int8]  # (n, d) signatures, each scaled to fill a byte
     inverse: NDArray[np.float64]  # (n, n) of their products plus the ridge
+    # The same for the last half of each signature, which is plain features. The learnt ones before them span so few
+    # directions that any cohort explains them, and so cannot show that a page is in a strange script.
+    plain_inverse: NDArray[np.float64]
 
     @classmethod
     def of(cls, signatures: NDArray[np.float32]) -> Self:
         members = (signatures * (127 / (abs(signatures).max(axis=1, keepdims=True) + 1e-9))).round()
-        units = members / (np.linalg.norm(members, axis=1, keepdims=True) + 1e-9)
-        inverse = np.linalg.inv((units @ units.T).astype(np.float64) + RIDGE * np.eye(len(units)))
-        return cls(members.astype(np.int8), (inverse + inverse.T) / 2)
+        return cls(members.astype(np.int8), _inverse(members), _inverse(members[:, members.shape[1] // 2 :]))
 
     def __len__(self) -> int:
         return len(self.members)
 
     @cached_property
     def _lengths(self) -> NDArray[np.float64]:
+        """(n, 2): of each member, and of its last half."""
         return np.sqrt([_products(row[None], row.astype(np.int16))[0] + 1e-9 for row in self.members])
 
     def place(self, signature: NDArray[np.float32]) -> Placed:
         scale = 511 / (float(abs(signature).max()) + 1e-9)
-        products = _products(self.members, (signature * scale).round().astype(np.int16)) / (self._lengths * scale)
+        both = _products(self.members, (signature * scale).round().astype(np.int16)) / (self._lengths * scale)
+        products, plain = both[:, 0].copy(), both[:, 1] / (np.linalg.norm(signature[len(signature) // 2 :]) + 1e-9)
         weights, diagonal = self.inverse @ products, self.inverse.diagonal()
         left_out = np.argsort(-weights / np.sqrt(diagonal))[: 1 + (products.max() > IDENTICAL and len(self) > FEW)]
         # The regression again, without those members...
@@ -75,7 +78,12 @@ class Cohort:
         upper = correlations.clip(0)
         spread = np.sqrt((2 * upper @ upper + UNSEEN / len(upper)) / (len(upper) + 4))
         spread = max(spread, np.sort(upper)[-3:].mean() / FURTHEST_THREE)
-        return Placed(signature, products, weights, left_out, float(spread), float(explained))
+        return Placed(signature, products, weights, left_out, float(spread), self._explained(plain, left_out))
+
+    def _explained(self, products: NDArray[np.float64], left_out: NDArray[np.intp]) -> float:
+        weights = self.plain_inverse @ products
+        restored = weights[left_out] @ np.linalg.solve(self.plain_inverse[left_out][:, left_out], weights[left_out])
+        return float(products @ weights - restored)
 
     def standing(self, a: Placed, b: Placed) -> float:
         """The correlation of the two, in standard deviations of theirs with other hands."""
@@ -94,13 +102,25 @@ class Cohort:
         return np.column_stack([rows[order], columns[order]])
 
 
+def _inverse(rows: NDArray[np.float32]) -> NDArray[np.float64]:
+    units = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+    inverse = np.linalg.inv((units @ units.T).astype(np.float64) + RIDGE * np.eye(len(units)))
+    return (inverse + inverse.T) / 2
+
+
 @kernel
-def _products(rows: NDArray[np.int8], vector: NDArray[np.int16]) -> NDArray[np.int32]:
-    """In integers: a quarter of the memory to read, and the same sum in whatever order it is taken."""
-    products = np.empty(len(rows), np.int32)
+def _products(rows: NDArray[np.int8], vector: NDArray[np.int16]) -> NDArray[np.int64]:
+    """(n, 2): over the whole of each row, and over its last half.
+
+    In integers: a quarter of the memory to read, and the same sum in whatever order it is taken.
+    """
+    products = np.zeros((len(rows), 2), np.int64)
+    middle = len(vector) // 2
     for i in range(len(rows)):
-        total = np.int32(0)
-        for k in range(len(vector)):
-            total = np.int32(total + np.int32(rows[i, k]) * np.int32(vector[k]))
-        products[i] = total
+        for start, end in ((0, middle), (middle, len(vector))):
+            row, part, total = rows[i, start:end], vector[start:end], np.int32(0)
+            for k in range(len(part)):
+                total = np.int32(total + np.int32(row[k]) * np.int32(part[k]))
+            products[i, 0] += total
+            products[i, 1] = total
     return products

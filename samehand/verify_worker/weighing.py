@@ -19,7 +19,7 @@ from samehand.verify_worker.scales import Tail, steadiness, terms
 
 # A cohort is trusted by how well it explains a pair, against its own least typical members. It knows nothing of
 # the hands in a script that it does not hold, and would take the script for a hand.
-FAMILIARITY = (0.86, 1.0)
+FAMILIARITY = (0.76, 0.92)
 # log10 likelihood ratios from which a pair is `same`, and `different`.
 SAME = 1.3
 DIFFERENT = -1.0
@@ -28,7 +28,7 @@ FALSE_MATCH = 0.01
 # A few writers' pages are still many tries at a false match.
 FEWEST_TRIES = 20
 # By how much the evidence must outweigh the number of hands, up to a log10 ratio from which the tail alone decides.
-ODDS = 1.4
+ODDS = 1.0
 MOST_ODDS = 3.0
 MOST_SUPPORT = 4.0  # labels themselves are wrong more often than this
 
