@@ -8,7 +8,6 @@ import scipy.linalg
 from numpy.typing import NDArray
 
 from samehand.handwriting.fitting import learn_vocabularies
-from samehand.handwriting.hands import PASSAGE_POINTS
 from samehand.handwriting.model import Model
 from samehand.handwriting.neighbourhoods import FRAGMENT_LENGTH, PATCH_LENGTH, evenly, neighbourhoods
 from samehand.handwriting.network import Network
@@ -18,6 +17,8 @@ from samehand.handwriting.signature import Encoder, nearest_centres, quantise, r
 from training.corpus import REAL_SETS, Sheet
 
 FEATURES, CENTRES, STYLES = 48, 160, 32
+# Styles are fitted on passages of this many points.
+PASSAGE_POINTS = 400
 # The narrow patch says most about a hand.
 EMPHASIS = np.repeat([0.5, 1, 0.6], [FRAGMENT_LENGTH, PATCH_LENGTH, PATCH_LENGTH])
 # 0.5 would whiten the plain features fully, noise included.

@@ -35,7 +35,7 @@ def main() -> None:
     layers = train_sorter(sheets).arrays()
     np.savez(FOLDER / "sorter.npz", **{name: layer.astype(np.float16) for name, layer in layers.items()})
     written = [
-        replace(sheet, scans=[handwriting_of(marks)[0] for marks in sheet.scans])
+        replace(sheet, scans=[handwriting_of(marks).writing for marks in sheet.scans])
         for sheet in sheets
         if sheet.kind in KIND_SHARES
     ]

@@ -1,12 +1,15 @@
 """Telling ink from paper, whatever the light, the ink and the paper."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.outlines import Outlines
 
-Grey = NDArray[np.uint8]
+# Bytes, but OpenCV's own annotations say no more than this.
+Grey = NDArray[Any]
 
 # Slowly changing things are measured once in a cell of this many pixels.
 CELL = 8
@@ -32,8 +35,8 @@ def _cells(image: Grey) -> Grey:
 
 def is_negative(grey: Grey) -> bool:
     """Whether the marks are lighter than their ground, as on microfilm."""
-    cells = cv2.resize(grey, (min(200, grey.shape[1]), min(200, grey.shape[0])))
-    marks = cv2.subtract(cells, cv2.medianBlur(cells, 13), dtype=cv2.CV_32F)
+    cells = cv2.resize(grey, (min(140, grey.shape[1]), min(140, grey.shape[0])))
+    marks = cv2.subtract(cells, cv2.medianBlur(cells, 11), dtype=cv2.CV_32F)
     return bool(np.vdot(marks, abs(marks)) > 0)
 
 

@@ -10,14 +10,14 @@ from samehand.handwriting.paths import Paths
 
 # The least that counts as a part: in writing sizes of outline (about two lines), and in points read.
 LEAST_AMOUNT = 300.0
-FEWEST_POINTS = 100
+FEWEST_POINTS = 200
 MOST_PARTS = 4
-# Styles are scaled for passages of this many independent points. A writing size of outline holds about two.
-PASSAGE_POINTS = 400
-# The share of the variation between such passages that longer ones do not average out.
-DRIFT = 0.35
-# The mean squared difference in style, in units of that variation, at which a cut is made.
-CONTRAST = 9.0
+# Points pooled to see how much the style varies within a hand.
+CHUNK = 50
+# The squared difference in style that parts of one hand show however long they are, as a share of that variation.
+DRIFT = 0.08
+# The squared difference in style at which a cut is made, against what one hand would show.
+CONTRAST = 4.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ def split_hands(
     middles = boxes[:, :2] + boxes[:, 2:] / 2
     owners = np.searchsorted(paths.starts, chosen, "right") - 1
     amount_per_point = outlines.amount / max(1, len(chosen))
-    waiting, parts = [np.ones(len(outlines), bool)], []
+    waiting = [np.ones(len(outlines), bool)]
+    parts: list[NDArray[np.bool_]] = []
     while waiting:
         part = waiting.pop(0)
         inside = part[owners]
@@ -57,7 +58,7 @@ def _best_cut(places: NDArray[np.float64], styles: NDArray[np.float32], amount_p
     if not len(before):
         return best
     after = len(styles) - before
-    sampling = PASSAGE_POINTS / min(1, 2 * amount_per_point) * (1 / before + 1 / after)
+    sampling = CHUNK * (1 / before + 1 / after)
     for axis in 0, 1:
         order = np.argsort(places[:, axis], kind="stable")
         sums = styles[order].cumsum(axis=0)
@@ -65,7 +66,14 @@ def _best_cut(places: NDArray[np.float64], styles: NDArray[np.float32], amount_p
         squares = (gaps**2).mean(axis=1)
         # Sampling alone places the cut: allowing for drift there would pull it towards the smaller part.
         top = (squares / sampling).argmax()
-        contrast = squares[top] / (2 * DRIFT + (1 - DRIFT) * sampling[top])
+        # The rougher side counts, so that ornament is not taken for a hand.
+        variation = max(_variation(styles[side]) for side in np.split(order, [before[top]]))
+        contrast = squares[top] / (variation * (DRIFT + sampling[top]))
         if contrast > best.contrast:
             best = _Cut(contrast, axis, places[order[before[top] - 1], axis])
     return best
+
+
+def _variation(styles: NDArray[np.float32]) -> float:
+    chunks = styles[: len(styles) // CHUNK * CHUNK].reshape(-1, CHUNK, styles.shape[1]).mean(axis=1)
+    return float(chunks.var(axis=0, ddof=1).mean()) + 1e-9

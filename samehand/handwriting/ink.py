@@ -20,7 +20,7 @@ MOST_ENLARGEMENT = 3.0
 MOST_PIXELS = 40e6
 LONGEST_SIDE = 30_000
 # The first look, which only estimates the writing size, reads upright strips that hold about this many pixels.
-GLANCE_PIXELS = 1e6
+GLANCE_PIXELS = 7e5
 STRIP = 128
 # In writing sizes. Smaller components are specks and dots.
 SMALLEST_COMPONENT = 0.3
@@ -35,10 +35,10 @@ def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines
     """The handwriting of a scan at any resolution and any way up, within `mask` if there is one."""
     grey = _positive(grey)
     scale = _scale_for(_glance(grey), grey)
-    writing, turns = handwriting_of(_trace(grey, mask, scale, 0))
+    writing, turns, _ = handwriting_of(_trace(grey, mask, scale, 0))
     better = _scale_for(writing.size / scale, grey)
     if len(writing) and (turns or max(better / scale, scale / better) > MISJUDGED):
-        writing, _ = handwriting_of(_trace(grey, mask, better, turns))
+        writing = handwriting_of(_trace(grey, mask, better, turns)).writing
     if max(grey.shape) < SMALLEST_PAGE or writing.size * abs(np.linalg.det(writing.to_page[:, :2])) ** 0.5 < LEGIBLE:
         return writing.select(np.zeros(len(writing), bool))
     return writing
@@ -55,7 +55,7 @@ def _positive(grey: Grey) -> Grey:
 
 
 def _glance(grey: Grey) -> float:
-    height, width = grey.shape
+    width = grey.shape[1]
     step = STRIP * max(1, round(grey.size / GLANCE_PIXELS))
     strips = np.hstack([grey[:, left : left + STRIP] for left in range(min(step, width) // 3, width, step)])
     return writing_size(*trace_ink(find_ink(darkness(strips)))[:2])

@@ -11,15 +11,16 @@ from samehand.handwriting.outlines import Outlines
 # In pixels. Nothing smaller can be read.
 SMALLEST_SIZE = 5.0
 FEW_RUNS = 60
+MOST_OUTLINES = 1500
 # Of the natural logarithm of the runs that count towards the size. Wider is steadier, until clutter counts too.
 SIZE_SPREAD = 0.9
 
 
 @kernel
-def _runs(along: NDArray[np.int16], starts: NDArray[np.int32], slack: int) -> NDArray[np.int64]:
+def _runs(along: NDArray[np.int16], starts: NDArray[np.int32], slack: int, stride: int) -> NDArray[np.int64]:
     """Histogram of the distances between an outline's turning points. Reversals within `slack` are roughness."""
     counts = np.zeros(1024, np.int64)
-    for outline in range(len(starts) - 1):
+    for outline in range(0, len(starts) - 1, stride):
         start, end = starts[outline], starts[outline + 1]
         lowest = start
         for i in range(start, end):
@@ -46,7 +47,7 @@ def writing_size(points: NDArray[np.int16], starts: NDArray[np.int32]) -> float:
     logs = np.log(runs)
     size = SMALLEST_SIZE
     for _ in range(2):
-        counts = _runs(rows, starts, max(1, round(size / 8)))[runs]
+        counts = _runs(rows, starts, max(1, round(size / 8)), 1 + len(starts) // MOST_OUTLINES)[runs]
         if not counts.any():
             break
         # A few very long runs are page edges, however much outline they hold.

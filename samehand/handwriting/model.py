@@ -15,7 +15,7 @@ from samehand.errors import ArchiveError
 from samehand.handwriting.clusters import Vocabulary
 from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes import cut_graphemes
-from samehand.handwriting.hands import split_hands
+from samehand.handwriting.hands import LEAST_AMOUNT, split_hands
 from samehand.handwriting.network import Network
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.paths import smooth_paths
@@ -26,7 +26,9 @@ from samehand.handwriting.tokens import LEVELS
 
 MODEL_FORMAT = 1
 # Parts of a page whose signatures score above this are in one hand after all.
-ONE_HAND = 0.25
+ONE_HAND = 0.45
+# A part is a hand only if it runs in lines nearly as plainly as the others: two stamps must never match.
+LINED = 0.8
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -66,7 +68,9 @@ class Model:
         if len(parts) == 1:
             return regions, pooled
         # Each hand is measured in its own size. The starter judges them, so that adaptation changes no page's parts.
-        hands = [hand for part in parts if len(hand := handwriting_of(outlines.select(part))[0])]
+        found = [handwriting_of(outlines.select(part)) for part in parts]
+        lined = LINED * max(each.levelness for each in found)
+        hands = [hand for hand, _, levelness in found if levelness > lined and hand.amount > LEAST_AMOUNT]
         if len(hands) > 1:
             rows = np.stack([encoder.pool(encoder.read(smooth_paths(hand))) for hand in hands])
             signatures = Model.starter().signatures(rows)

@@ -4,13 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
-from samehand.handwriting.paths import Paths
+from samehand.handwriting.paths import POINTS_PER_SIZE, Paths
 
 # In points along the path. A fragment is the directions of the legs between them.
 FRAGMENT_OFFSETS = np.array([-16, -9, -4, -2, 0, 2, 4, 9, 16])
 # In writing sizes. A patch is 4×4 cells: the narrow one sees a stroke, the wide one a few letters.
 CELL_WIDTHS = (0.25, 0.7)
 DIRECTIONS = 8
+# Along a path. More would only cost time.
+POINTS_PER_CELL = 2.5
 # Makes a patch's numbers about as large as a fragment's.
 PATCH_GAIN = 32.0
 
@@ -40,23 +42,28 @@ def _fragments(
 
 
 @kernel
-def _spread(points: NDArray[np.float32], starts: NDArray[np.int32], grid: NDArray[np.float32]) -> None:
-    """Share each point between its four nearest grid nodes and its two nearest directions."""
-    for path in range(len(starts) - 1):
-        start, end = starts[path], starts[path + 1]
-        for i in range(start, end):
-            j = i + 1 if i + 1 < end else start
-            dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
-            angle = 2 * abs(dy) / (abs(dx) + abs(dy) + 1e-9)
-            angle = 4 - angle if dx < 0 else angle
-            angle = 8 - angle if dy < 0 else angle
-            x, y = (points[i, 0] + points[j, 0]) / 2, (points[i, 1] + points[j, 1]) / 2
-            column, row, direction = int(x), int(y), int(angle)
-            for down in range(2):
-                for right in range(2):
-                    share = abs(1 - down - y + row) * abs(1 - right - x + column)
-                    grid[row + down, column + right, direction & 7] += share * (1 - angle + direction)
-                    grid[row + down, column + right, (direction + 1) & 7] += share * (angle - direction)
+def _spread(points: NDArray[np.float32], starts: NDArray[np.int32], stride: int, grid: NDArray[np.float32]) -> None:
+    """Share every `stride`th step of the paths between its four nearest grid nodes and its two nearest directions."""
+    flat, width, half, path = grid.reshape(-1), grid.shape[1], np.float32(0.5), 0
+    for i in range(0, len(points), stride):
+        while starts[path + 1] <= i:
+            path += 1
+        j = i + 1 if i + 1 < starts[path + 1] else starts[path]
+        dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
+        angle = np.float32(2) * abs(dy) / (abs(dx) + abs(dy) + np.float32(1e-9))  # in eighths of a turn, nearly
+        angle = np.float32(4) - angle if dx < 0 else angle
+        angle = np.float32(8) - angle if dy < 0 else angle
+        x, y = points[i, 0] + half * dx, points[i, 1] + half * dy
+        column, row, direction = int(x), int(y), int(angle)
+        right, down, further = x - np.float32(column), y - np.float32(row), angle - np.float32(direction)
+        for side, share in (direction & 7, np.float32(1) - further), ((direction + 1) & 7, further):
+            above = np.uint64((row * width + column) * DIRECTIONS + side)
+            below, beside = above + np.uint64(width * DIRECTIONS), np.uint64(DIRECTIONS)
+            lower = share * down
+            flat[above] += (share - lower) - (share - lower) * right
+            flat[above + beside] += (share - lower) * right
+            flat[below] += lower - lower * right
+            flat[below + beside] += lower * right
 
 
 @kernel
@@ -91,12 +98,12 @@ def neighbourhoods(paths: Paths, chosen: NDArray[np.int64]) -> NDArray[np.float3
     if not len(chosen):
         return found
     found[:, :FRAGMENT_LENGTH] = _fragments(paths.points, paths.starts, chosen, FRAGMENT_OFFSETS)
-    x, y = paths.points.T
+    x, y = np.ascontiguousarray(paths.points.T)
     left, top, right, bottom = x.min(), y.min(), x.max(), y.max()
     for n, width in enumerate(CELL_WIDTHS):
         corner = np.complex64(complex(left - 3 * width, top - 3 * width))
         places = ((paths.points.view(np.complex64) - corner).view(np.float32)) * np.float32(1 / width)
         grid = np.zeros((int((bottom - top) / width) + 9, int((right - left) / width) + 9, DIRECTIONS), np.float32)
-        _spread(places, paths.starts, grid)
+        _spread(places, paths.starts, max(1, int(width * POINTS_PER_SIZE / POINTS_PER_CELL)), grid)
         _read(grid.reshape(len(grid), -1), places[chosen], found, FRAGMENT_LENGTH + n * PATCH_LENGTH)
     return found

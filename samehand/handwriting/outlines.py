@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 # Outline length in writing sizes. A word has about 25 and a line about 200.
 LEAST_WRITING = 40.0
 
-_STEPS = np.array([(1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1)], np.int16)
+# A point is handled as one number, x + 65536 y. These are the eight steps, and each step's code by its low bits.
+_STEPS = np.array([1, 65537, 65536, 65535, -1, -65537, -65536, -65535], np.int32)
 _CODES = np.zeros(16, np.uint8)
-_CODES[(_STEPS[:, 0] & 3) * 4 + (_STEPS[:, 1] & 3)] = range(8)
+_CODES[(_STEPS & 3) | (_STEPS >> 14 & 12)] = range(8)
 _HEADER = struct.Struct("<3i8d")
 
 
@@ -54,23 +55,23 @@ class Outlines:
         """(m, 4): x, y, width and height of each outline, in the traced frame."""
         if not len(self):
             return np.zeros((0, 4), np.int32)
-        first = self.starts[:-1]
-        low = np.stack([np.minimum.reduceat(axis, first) for axis in self.points.T], axis=1)
-        high = np.stack([np.maximum.reduceat(axis, first) for axis in self.points.T], axis=1)
+        first, axes = self.starts[:-1], [np.ascontiguousarray(axis) for axis in self.points.T]
+        low = np.stack([np.minimum.reduceat(axis, first) for axis in axes], axis=1)
+        high = np.stack([np.maximum.reduceat(axis, first) for axis in axes], axis=1)
         return np.hstack([low, high - low + 1]).astype(np.int32)
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
         """The outlines marked in `keep`. Holes go with their outer outline."""
         keep = keep & keep[self.components()]
         lengths = self.lengths()
-        points = np.compress(np.repeat(keep, lengths), self.points, axis=0)
+        points = _packed(self.points)[np.repeat(keep, lengths)].view(np.int16).reshape(-1, 2)
         return replace(self, points=points, starts=starts_of(lengths[keep]), holes=self.holes[keep])
 
     def within(self, region: tuple[int, int, int, int]) -> Self:
         """The components whose middle lies in a region of the page: x, y, width, height."""
         boxes = self.page_boxes(self.boxes())[self.components()]
         offset = boxes[:, :2] + boxes[:, 2:] / 2 - region[:2]
-        return self.select(((offset >= 0) & (offset < region[2:])).all(axis=1))
+        return self.select(np.logical_and.reduce((offset >= 0) & (offset < region[2:]), axis=1))
 
     def page_boxes(self, boxes: NDArray[np.int32]) -> NDArray[np.int32]:
         """Boxes of the traced frame, in pixels of the page."""
@@ -92,8 +93,8 @@ class Outlines:
 
     def to_bytes(self) -> bytes:
         """About two bits a point: the turn at each step, two to a byte, Huffman-coded."""
-        steps = np.diff(self.points, axis=0, prepend=np.zeros((1, 2), np.int16)).astype(np.uint8) & 3
-        turns = np.diff(_CODES.take(steps[:, 0] * 4 + steps[:, 1]), prepend=np.uint8(0)) & 7
+        steps = np.diff(_packed(self.points), prepend=np.int32(0))
+        turns = np.diff(_CODES.take((steps & 3) | (steps >> 14 & 12)), prepend=np.uint8(0)) & 7
         turns = np.append(turns, np.zeros(len(turns) % 2, np.uint8))
         lengths = np.where(self.holes, -self.lengths(), self.lengths()).astype("<i4")
         packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
@@ -112,13 +113,18 @@ class Outlines:
         count, width, height, size, skew, *to_page = _HEADER.unpack_from(data)
         body = zlib.decompress(data[_HEADER.size :])
         lengths = np.frombuffer(body, "<i4", count)
-        firsts = np.frombuffer(body, "<i2", 2 * count, 4 * count).reshape(-1, 2)
-        pairs = np.frombuffer(body, np.uint8, offset=8 * count)
-        starts = starts_of(abs(lengths))
-        turns = np.stack([pairs >> 3, pairs & 7], axis=1).ravel()[: starts[-1]]
-        walk = _STEPS.take(np.cumsum(turns, dtype=np.uint8) & 7, axis=0).cumsum(axis=0, dtype=np.int16)
-        points = walk + np.repeat(firsts - walk[starts[:-1]], abs(lengths), axis=0)
-        return cls(points, starts, lengths < 0, size, skew, np.reshape(to_page, (2, 3)), width, height)
+        holes, lengths = lengths < 0, np.absolute(lengths)
+        starts = starts_of(lengths)
+        pairs = np.frombuffer(body, np.uint8, offset=8 * count).astype("<u2")
+        turns = ((pairs >> 3) | (pairs & 7) << 8).view(np.uint8)[: starts[-1]]
+        walk = _STEPS.take(np.cumsum(turns, dtype=np.uint8) & 7).cumsum(dtype=np.int32)
+        walk += np.repeat(np.frombuffer(body, "<i4", count, 4 * count) - walk[starts[:-1]], lengths)
+        points = walk.view(np.int16).reshape(-1, 2)
+        return cls(points, starts, holes, size, skew, np.reshape(to_page, (2, 3)), width, height)
+
+
+def _packed(points: NDArray[np.int16]) -> NDArray[np.int32]:
+    return np.ascontiguousarray(points, np.int16).view(np.int32).ravel()
 
 
 def starts_of(lengths: NDArray[np.integer]) -> NDArray[np.int32]:

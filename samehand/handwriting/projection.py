@@ -55,7 +55,7 @@ def hand_weights(pooled: NDArray[np.int8], prior: Projection) -> NDArray[np.floa
     for start in range(0, len(pooled), 100):
         signatures[start : start + 100] = prior.signatures(pooled[start : start + 100])
     scores = signatures @ signatures.T
-    low = max(0, np.quantile(scores, 0.02))
+    low = max(0.0, float(np.quantile(scores, 0.02)))
     return (MOST_PER_HAND / (scores > low + ONE_HAND * (1 - low)).sum(axis=1).clip(MOST_PER_HAND)).astype(np.float32)
 
 

@@ -16,6 +16,8 @@ BEND_COST = 7.0
 # In writing sizes.
 LEAST_GAIN = 7.0
 THICKEST = 0.25
+# Rules shorter in all than this share of the outlines, such as a page's edge, are not worth tracing the page again.
+LEAST_SHARE = 0.01
 
 
 @kernel
@@ -72,7 +74,7 @@ def erase_rules(ink: NDArray[np.uint8], points: NDArray[np.int16], size: float) 
     erased = False
     for view, path in (ink, points), (ink.T, points[::-1, ::-1]):
         x, y, lengths = _thin_runs(view, path, max(3, round(THICKEST * size)))
-        if len(x) > LEAST_GAIN * size and (ruled := _on_rules(x, y, lengths, size)).any():
+        if len(x) > LEAST_GAIN * size and (ruled := _on_rules(x, y, lengths, size)).sum() > LEAST_SHARE * len(points):
             # Thicker places are strokes that lie on the rule.
             thickness = int(np.median(lengths[ruled])) + 1
             for depth in range(thickness):

@@ -67,7 +67,7 @@ class Encoder:
     # The two halves' mean over the training pages is taken off, and their spreads are evened.
     mean: NDArray[np.float32]
     gains: NDArray[np.float32]
-    style: NDArray[np.float32]  # (v + cells + f, s), scaled so that passages of one page vary by 1 in each
+    style: NDArray[np.float32]  # (v + cells + f, s)
 
     def read(self, paths: Paths) -> Reading:
         chosen = evenly(paths, MOST_NEIGHBOURHOODS)

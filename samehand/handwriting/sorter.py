@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 from importlib import resources
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ HAND, PRINT, CLUTTER = range(3)
 TURNS = slice(3, 7)
 SIZE_ERROR = 7
 
-MOST_VOTES = 2500
+MOST_VOTES = 2000
 # Votes are averaged this far along and across the line, in writing sizes.
 REACH = (5.0, 1.0)
 # One neighbourhood counts for no more than these log odds.
@@ -33,6 +34,10 @@ TALL_HANDICAP = 1.5
 BEST_WRITING = 100.0
 LEEWAY = 3.0
 WORST_ODDS = -2.5
+# Stamps and ornament can pass for handwriting, but do not run in lines. On a page whose levelness is plain, marks
+# need this share of it.
+PLAINLY_LINED = 1.5
+LEAST_LEVELNESS = 0.35
 # Mean log odds in favour of the way up that a page was scanned. Less turns more upside-down pages, and upright ones.
 AS_SCANNED = 0.33
 # Marks are judged again if the handwriting's size differs from that of all marks by more than this logarithm.
@@ -43,14 +48,20 @@ SIZE_GAIN = 1.9
 SHAPES_SHARE = 0.85
 
 
+class Sorted(NamedTuple):
+    writing: Outlines
+    turns: int  # quarter turns anticlockwise that would set it upright
+    levelness: float  # mean log odds that its lines run across, not down: 3 for plain writing, 0 for a stamp
+
+
 @cache
 def shipped_network() -> Network:
     with resources.files(__package__).joinpath("sorter.npz").open("rb") as file:
         return Network.from_arrays(np.load(file))
 
 
-def handwriting_of(marks: Outlines) -> tuple[Outlines, int]:
-    """The handwriting among the marks, measured afresh, and the quarter turns anticlockwise that set it upright."""
+def handwriting_of(marks: Outlines) -> Sorted:
+    """The handwriting among the marks, measured afresh."""
     for _ in range(2):
         judged_at = marks.size
         keep, outputs = _sort(marks)
@@ -58,10 +69,10 @@ def handwriting_of(marks: Outlines) -> tuple[Outlines, int]:
         if not len(outputs) or abs(np.log(marks.size / judged_at)) < SETTLED:
             break
     if not len(outputs):
-        return marks, 0
+        return Sorted(marks, 0, 0.0)
     by_shapes = judged_at * np.exp(-SIZE_GAIN * float(outputs[:, SIZE_ERROR].mean()))
     size = max(SMALLEST_SIZE, by_shapes**SHAPES_SHARE * marks.size ** (1 - SHAPES_SHARE))
-    return replace(marks, size=float(size)), _turn(outputs[:, TURNS])
+    return Sorted(replace(marks, size=float(size)), _turn(outputs[:, TURNS]), float(_levelness(outputs).mean()))
 
 
 def _sort(marks: Outlines) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
@@ -75,14 +86,25 @@ def _sort(marks: Outlines) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
     components = marks.components()
     owners = np.repeat(components, np.diff(paths.starts))
     counts = np.bincount(owners[::4], minlength=len(marks))
-    odds = np.bincount(owners[::4], _averaged(paths, chosen, votes), len(marks)) / counts.clip(1)
+    odds, levelness = (
+        np.bincount(owners[::4], around, len(marks)) / counts.clip(1)
+        for around in _averaged(paths, chosen, [votes, _levelness(outputs)])
+    )
     odds -= TALL_HANDICAP * (marks.boxes()[:, 3] > TALL * marks.size)
-    best = np.quantile(odds[owners[chosen]], max(0.5, 1 - max(0.1, BEST_WRITING / marks.amount)))
+    voters = owners[chosen]
+    best = np.quantile(odds[voters], max(0.5, 1 - max(0.1, BEST_WRITING / marks.amount)))
     keep = (counts > 0) & (odds > np.clip(best - LEEWAY, WORST_ODDS, 0))
-    outputs = outputs[keep[owners[chosen]]]
+    if keep[voters].any() and abs(usual := np.median(levelness[voters[keep[voters]]])) > PLAINLY_LINED:
+        keep &= levelness / usual > LEAST_LEVELNESS
+    outputs = outputs[keep[voters]]
     if (outputs[:, HAND] - outputs[:, CLUTTER]).clip(-SUREST, SUREST).sum() <= 0:  # a blank leaf's stains
         return np.zeros(len(marks), bool), outputs[:0]
     return keep[components], outputs
+
+
+def _levelness(outputs: NDArray[np.float32]) -> NDArray[np.float32]:
+    upright, right, inverted, left = outputs[:, TURNS].T
+    return (np.logaddexp(upright, inverted) - np.logaddexp(right, left)).clip(-SUREST, SUREST)
 
 
 def _turn(outputs: NDArray[np.float32]) -> int:
@@ -91,16 +113,12 @@ def _turn(outputs: NDArray[np.float32]) -> int:
     return int(support.argmax())
 
 
-def _averaged(paths: Paths, chosen: NDArray[np.int64], odds: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The mean of the nearby votes, at every fourth point."""
-    x, y = (paths.points[::4].T * np.float32([[2 / REACH[0]], [2 / REACH[1]]])).astype(np.intp)
+def _averaged(paths: Paths, chosen: NDArray[np.int64], votes: list[NDArray[np.float32]]) -> list[NDArray[np.float32]]:
+    """For each kind of vote, the mean of those nearby, at every fourth point."""
+    x, y = ((paths.points[::4, axis] * (2 / REACH[axis])).astype(np.intp) for axis in (0, 1))
     x, y = x - x.min(), y - y.min()
     shape = y.max() + 1, x.max() + 1
     cells = y * shape[1] + x
-    total, count = (
-        cv2.GaussianBlur(
-            np.bincount(cells[chosen // 4], weights, np.prod(shape)).reshape(shape).astype(np.float32), (0, 0), 2
-        )
-        for weights in (odds, None)
-    )
-    return (total / (count + 1e-3)).take(cells)
+    grids = (np.bincount(cells[chosen // 4], weights, np.prod(shape)).reshape(shape) for weights in (None, *votes))
+    count, *totals = (cv2.GaussianBlur(grid.astype(np.float32), (0, 0), 2) for grid in grids)
+    return [(total / (count + 1e-3)).take(cells) for total in totals]

@@ -102,8 +102,7 @@ def trace_ink(ink: NDArray[np.uint8]) -> tuple[NDArray[np.int16], NDArray[np.int
     """The points, starts and holes of `Outlines`, from an image that is 255 for ink and 0 for paper."""
     pixels, width = np.pad(ink, 1).ravel(), ink.shape[1] + 2
     edges = np.flatnonzero(pixels[1:] != pixels[:-1])
-    # Each step of an outline passes a different side of an ink pixel.
-    room = len(edges) + int(np.count_nonzero(pixels[width:] != pixels[:-width]))
+    room = 4 * int(np.count_nonzero(pixels))  # each step of an outline passes a different side of an ink pixel
     trail, starts, outer = _borders(pixels, width, edges, room)
     order = np.argsort(outer, kind="stable")
     return _gather(trail, starts, order, width), starts_of(np.diff(starts)[order]), outer[order] != order
