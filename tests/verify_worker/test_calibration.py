@@ -42,7 +42,8 @@ def test_the_same_match_is_not_enough_among_more_pages(archive):
 def test_the_archives_own_tail_sets_the_score_that_a_search_needs(archive):
     calibration = replace(load_calibration(archive.store), tail=Tail(3, 0.5, 0.001), variety=1)
     assert calibration.needed(1, 10**6) > calibration.needed(1, 10**3) + 3 > 8
-    assert calibration.needed(0, 10**3) <= 3  # that tail says nothing of a sample in a strange script
+    # That tail says nothing of a sample in a strange script.
+    assert calibration.needed(0, 10**3) == replace(calibration, tail=None).needed(0, 10**3)
 
 
 def test_a_hit_far_below_the_best_needs_more(archive):

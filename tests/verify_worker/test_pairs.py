@@ -105,7 +105,9 @@ def test_two_known_samples_that_disagree_are_both_flagged(scans):
 
 
 def test_the_questioned_sheet_is_no_evidence_among_the_known(scans):
-    assert verify_known(page(scans, 7, 1), [page(scans, 7, 1), page(scans, 8, 1)])["verdict"] == "different"
+    record = verify_known(page(scans, 7, 1), [page(scans, 7, 1), page(scans, 8, 1)])
+    assert [each["used"] for each in record["known"]] == [False, True]
+    assert record["log10_lr"] == package.verify(page(scans, 7, 1), page(scans, 8, 1))["log10_lr"] < 0
 
 
 def test_a_file_of_several_pages_needs_one_chosen(scans, tmp_path):
