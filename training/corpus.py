@@ -88,5 +88,5 @@ def _sheet(sets: Path, cache: Path, kind: str, name: str, writer: str) -> Sheet:
         first = trace_marks(grey)
         files[0].write_bytes(first.to_bytes())
         for file in files[1:]:
-            file.write_bytes(trace_marks(rescan(grey, first.size * first.to_page[0, 0], rng)).to_bytes())
+            file.write_bytes(trace_marks(rescan(grey, first.size_on_page, rng)).to_bytes())
     return Sheet(kind, name, writer, [Outlines.from_bytes(file.read_bytes()) for file in files])

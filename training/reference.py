@@ -34,6 +34,8 @@ from samehand.verify_worker.samples import Sample, Writing
 from samehand.verify_worker.scales import Tail, fit_logistic, terms
 from samehand.verify_worker.verdicts import FEWEST_GRAPHEMES, FEWEST_PIECES
 from samehand.verify_worker.weighing import DIFFERENT, SAME
+from training.corpus import is_held_out
+from training.rescans import rescan
 
 SETS = ("csafe", "historical")
 # Passages cut from the top and from the foot of each page, in writing sizes of outline: a line, and a few.
@@ -72,17 +74,6 @@ class Pair:
     standings: list[float]  # for each of HANDS
 
 
-def rescan(grey: NDArray[np.uint8], rng: np.random.Generator) -> NDArray[np.uint8]:
-    """The page at another resolution, angle, focus and tone."""
-    height, width = grey.shape
-    turn = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-2, 2), 1)
-    turned = cv2.warpAffine(grey, turn, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    scale = rng.uniform(0.7, 1.2)
-    blurred = cv2.GaussianBlur(turned, (0, 0), rng.uniform(0.3, 0.9))
-    tones = (np.linspace(0, 1, 256) ** rng.uniform(0.65, 1.5) * 200 + 35).astype(np.uint8)
-    return cv2.LUT(cv2.resize(blurred, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), tones)
-
-
 def passage(grey: NDArray[np.uint8], outlines: Outlines, amount: float, *, foot: bool) -> Outlines:
     """A band from a fifth of the way in, traced by itself as a region is. It never passes the middle of the writing."""
     boxes = outlines.page_boxes(outlines.boxes())
@@ -98,7 +89,7 @@ def passage(grey: NDArray[np.uint8], outlines: Outlines, amount: float, *, foot:
 
 def trace_set(folder: Path, model: Model) -> list[Traced]:
     with (folder / "labels.csv").open() as file:
-        rows = list(csv.DictReader(file))
+        rows = [row for row in csv.DictReader(file) if folder.name != "historical" or not is_held_out(row["writer"])]
     writers = [row["writer"] for row in rows]
 
     def trace(index: int) -> Traced:
@@ -107,7 +98,7 @@ def trace_set(folder: Path, model: Model) -> list[Traced]:
         for name, amount in PASSAGES.items() if len(outlines) else ():
             kinds |= {f"{name} {end}": passage(grey, outlines, amount, foot=end == "foot") for end in ("top", "foot")}
         if writers[index] in writers[index + 1 :]:
-            kinds["rescan"] = trace_page(rescan(grey, np.random.default_rng(index)))
+            kinds["rescan"] = trace_page(rescan(grey, outlines.size_on_page, np.random.default_rng(index)))
         samples = {kind: Sample(each, model.describe(each)).parts()[0] for kind, each in kinds.items()}
         usable = {kind: writing for kind, writing in samples.items() if len(writing) >= FEWEST_GRAPHEMES}
         return Traced(writers[index], outlines, usable)

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from samehand.cli import options as shared
-from samehand.cli.output import exit_status, plain, plural, print_json, print_table, say
+from samehand.cli.output import plain, plural, print_answers, print_table
 
 if TYPE_CHECKING:
     from samehand.search.identify import IdentifyRecord
@@ -26,20 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from samehand.search.identify import identify
 
-    done = failed = 0
     with shared.open_archive(options) as archive:
-        for record in identify(
-            archive.store, options.images, pool=options.pool, region=options.region, top=options.top
-        ):
-            if options.json:
-                print_json(record)
-            elif "error" not in record:
-                show(record, first=not done)
-            if "error" in record:
-                say(record["error"])
-            failed += "error" in record
-            done += "error" not in record
-    return exit_status(done, failed)
+        records = identify(archive.store, options.images, pool=options.pool, region=options.region, top=options.top)
+        return print_answers(records, show, as_json=options.json)
 
 
 def show(record: IdentifyRecord, *, first: bool) -> None:

@@ -57,6 +57,21 @@ def exit_status(done: int, failed: int) -> int:
     return 0 if not failed else 3 if done else 1
 
 
+def print_answers(records: Iterable[Any], show: Callable[..., None], *, as_json: bool) -> int:
+    """Each query's record as it comes, and the exit status. `show(record, first=...)` prints one for people."""
+    done = failed = 0
+    for record in records:
+        if as_json:
+            print_json(record)
+        elif "error" not in record:
+            show(record, first=not done)
+        if "error" in record:
+            say(record["error"])
+        failed += "error" in record
+        done += "error" not in record
+    return exit_status(done, failed)
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
     """A bar with the time left on a terminal; in a log file, a line every few seconds."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from samehand.cli import options as shared
-from samehand.cli.output import exit_status, plain, plural, print_json, print_table, say
+from samehand.cli.output import plain, plural, print_answers, print_table, say
 
 if TYPE_CHECKING:
     from samehand.archive import Archive
@@ -46,30 +46,20 @@ def searching(archive: Archive, queries: list[str], options: Namespace) -> Itera
 
 
 def run(options: Namespace) -> int:
-    done = failed = 0
-    reported = []
     if options.report:
         from samehand.web.rendering import check_report_path
 
         check_report_path(options.report)
     with shared.open_archive(options) as archive:
-        for record in searching(archive, options.images, options):
-            if options.report:
-                reported.append(record)
-            if options.json:
-                print_json(record)
-            elif "error" not in record:
-                show(record, first=not done)
-            if "error" in record:
-                say(record["error"])
-            failed += "error" in record
-            done += "error" not in record
-        if options.report and done:
+        records = searching(archive, options.images, options)
+        reported = list(records) if options.report else []
+        status = print_answers(reported or records, show, as_json=options.json)
+        if any("error" not in record for record in reported):
             from samehand.web.report import write_search_report
 
             write_search_report(options.report, archive.store, reported, options.images, vars(options))
             say(f"The report is in {options.report}.")
-    return exit_status(done, failed)
+    return status
 
 
 def show(record: SearchRecord, *, first: bool = True) -> None:

@@ -39,7 +39,7 @@ def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines
     better = _scale_for(writing.size / scale, grey)
     if len(writing) and (turns or max(better / scale, scale / better) > MISJUDGED):
         writing = handwriting_of(_trace(grey, mask, better, turns)).writing
-    if max(grey.shape) < SMALLEST_PAGE or writing.size * abs(np.linalg.det(writing.to_page[:, :2])) ** 0.5 < LEGIBLE:
+    if max(grey.shape) < SMALLEST_PAGE or writing.size_on_page < LEGIBLE:
         return writing.select(np.zeros(len(writing), bool))
     return writing
 

@@ -44,6 +44,10 @@ class Outlines:
         """How much writing there is: the length of all outlines, in writing sizes."""
         return len(self.points) / self.size
 
+    @property
+    def size_on_page(self) -> float:
+        return float(self.size * abs(np.linalg.det(self.to_page[:, :2])) ** 0.5)
+
     def lengths(self) -> NDArray[np.int32]:
         return np.diff(self.starts)
 

@@ -5,6 +5,7 @@ import base64
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from skimage.transform import AffineTransform
 
 from samehand.handwriting.outlines import Outlines
 
@@ -39,7 +40,7 @@ def ink_on_page(outlines: Outlines, size: Size) -> Pixels:
     """The ink where it lies on the page, with the page scaled to `size`."""
     right, bottom = outlines.points.max(axis=0, initial=0).astype(int) + 2
     ink = raster(outlines, (0, 0, right, bottom))
-    transform = _scaling(size[0] / outlines.width, size[1] / outlines.height) @ _square(outlines.to_page)
+    transform = _to_picture(outlines, size)
     return _warp(ink, transform, size, 0)
 
 
@@ -102,10 +103,9 @@ def _best_window(written: NDArray[np.bool_], across: int, down: int) -> tuple[in
 
 def strip_of_scan(picture: Pixels, outlines: Outlines, box: Box, size: Size) -> Pixels:
     """A box of the traced frame, cut from the page's picture: so a page scanned sideways comes out upright."""
-    to_picture = _scaling(picture.shape[1] / outlines.width, picture.shape[0] / outlines.height)
-    from_box = to_picture @ _square(outlines.to_page) @ _square(np.array([[1, 0, box[0]], [0, 1, box[1]]]))
+    from_box = AffineTransform(translation=box[:2]) + _to_picture(outlines, (picture.shape[1], picture.shape[0]))
     paper = tuple(np.median(picture[::16, ::16], axis=(0, 1)).tolist())
-    return _warp(picture, _scaling(size[0] / box[2], size[1] / box[3]) @ np.linalg.inv(from_box), size, paper)
+    return _warp(picture, from_box.inverse + _scaling(size[0] / box[2], size[1] / box[3]), size, paper)
 
 
 def strip_of_ink(outlines: Outlines, box: Box, size: Size) -> Pixels:
@@ -146,21 +146,23 @@ def _ramp(start: tuple[int, ...], end: tuple[int, ...]) -> Pixels:
     return np.linspace(start, end, 256).round().astype(np.uint8)[None]
 
 
-def _square(affine: NDArray[np.floating]) -> NDArray[np.float64]:
-    return np.vstack([affine, (0, 0, 1)])
+def _to_picture(outlines: Outlines, size: Size) -> AffineTransform:
+    """From the traced frame to a picture of the page that has this size."""
+    to_page = AffineTransform(matrix=np.vstack([outlines.to_page, (0, 0, 1)]))
+    return to_page + _scaling(size[0] / outlines.width, size[1] / outlines.height)
 
 
-def _scaling(across: float, down: float) -> NDArray[np.float64]:
+def _scaling(across: float, down: float) -> AffineTransform:
     """Between pixel centres."""
-    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+    return AffineTransform(scale=(across, down), translation=((across - 1) / 2, (down - 1) / 2))
 
 
-def _warp(pixels: Pixels, transform: NDArray[np.float64], size: Size, outside: float | tuple[float, ...]) -> Pixels:
+def _warp(pixels: Pixels, transform: AffineTransform, size: Size, outside: float | tuple[float, ...]) -> Pixels:
     """Halved first where the transform shrinks much, since `warpAffine` does not average."""
-    while abs(np.linalg.det(transform)) < 0.3 and min(pixels.shape[:2]) > 1:
-        pixels, transform = np.asarray(cv2.pyrDown(pixels)), transform @ np.diag([2, 2, 1])
+    while abs(np.linalg.det(transform.params)) < 0.3 and min(pixels.shape[:2]) > 1:
+        pixels, transform = np.asarray(cv2.pyrDown(pixels)), AffineTransform(scale=2) + transform
     border = outside if isinstance(outside, tuple) else (outside,)
-    return np.asarray(cv2.warpAffine(pixels, transform[:2], size, flags=cv2.INTER_LINEAR, borderValue=border))
+    return np.asarray(cv2.warpAffine(pixels, transform.params[:2], size, flags=cv2.INTER_LINEAR, borderValue=border))
 
 
 def _resized(ink: Pixels, size: Size) -> Pixels:
