@@ -12,10 +12,6 @@ from numpy.typing import NDArray
 # Outline length in writing sizes. A word has about 25 and a line about 200.
 LEAST_WRITING = 40.0
 
-# A point is handled as one number, x + 65536 y. These are the eight steps, and each step's code by its low bits.
-_STEPS = np.array([1, 65537, 65536, 65535, -1, -65537, -65536, -65535], np.int32)
-_CODES = np.zeros(16, np.uint8)
-_CODES[(_STEPS & 3) | (_STEPS >> 14 & 12)] = range(8)
 _HEADER = struct.Struct("<3i8d")
 
 
@@ -96,10 +92,9 @@ class Outlines:
         return (points @ self.to_page[:, :2].T + self.to_page[:, 2]).astype(np.float32)
 
     def to_bytes(self) -> bytes:
-        """About two bits a point: the turn at each step, two to a byte, Huffman-coded."""
-        steps = np.diff(_packed(self.points), prepend=np.int32(0))
-        turns = np.diff(_CODES.take((steps & 3) | (steps >> 14 & 12)), prepend=np.uint8(0)) & 7
-        turns = np.append(turns, np.zeros(len(turns) % 2, np.uint8))
+        """About two bits a point: chain codes, Huffman-coded."""
+        from samehand.handwriting.chain_codes import to_turns
+
         lengths = np.where(self.holes, -self.lengths(), self.lengths()).astype("<i4")
         packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
         return b"".join(
@@ -107,24 +102,22 @@ class Outlines:
                 _HEADER.pack(len(self), self.width, self.height, self.size, self.skew, *self.to_page.flat),
                 packer.compress(lengths.tobytes() + self.points[self.starts[:-1]].astype("<i2").tobytes()),
                 packer.flush(zlib.Z_BLOCK),
-                packer.compress((turns[::2] * 8 + turns[1::2]).tobytes()),
+                packer.compress(to_turns(_packed(self.points)).tobytes()),
                 packer.flush(),
             ]
         )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
+        # Here, so that commands which read no outlines do not wait for the compiler's import.
+        from samehand.handwriting.chain_codes import from_turns
+
         count, width, height, size, skew, *to_page = _HEADER.unpack_from(data)
         body = zlib.decompress(data[_HEADER.size :])
         lengths = np.frombuffer(body, "<i4", count)
-        holes, lengths = lengths < 0, np.absolute(lengths)
-        starts = starts_of(lengths)
-        pairs = np.frombuffer(body, np.uint8, offset=8 * count).astype("<u2")
-        turns = ((pairs >> 3) | (pairs & 7) << 8).view(np.uint8)[: starts[-1]]
-        walk = _STEPS.take(np.cumsum(turns, dtype=np.uint8) & 7).cumsum(dtype=np.int32)
-        walk += np.repeat(np.frombuffer(body, "<i4", count, 4 * count) - walk[starts[:-1]], lengths)
-        points = walk.view(np.int16).reshape(-1, 2)
-        return cls(points, starts, holes, size, skew, np.reshape(to_page, (2, 3)), width, height)
+        starts, pairs = starts_of(np.absolute(lengths)), np.frombuffer(body, np.uint8, offset=8 * count)
+        points = from_turns(pairs, np.frombuffer(body, "<i4", count, 4 * count), starts).view(np.int16).reshape(-1, 2)
+        return cls(points, starts, lengths < 0, size, skew, np.reshape(to_page, (2, 3)), width, height)
 
 
 def _packed(points: NDArray[np.int16]) -> NDArray[np.int32]:
