@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-TOKEN_WEIGHT = 0.15
+# More helps single lines a little, and costs whole pages as much.
+TOKEN_WEIGHT = 0.1
 
 
 def fuse(signature_scores: NDArray[np.floating], token_cosines: NDArray[np.floating]) -> NDArray[np.float64]:
