@@ -53,6 +53,8 @@ DRAWS = 12  # of each small cohort
 # without a cohort, when nothing says how alike the writers in question are: they may have had one teacher.
 SHARE_OF_LOOKALIKES = (0.6, 0.3)
 TAIL_SHARE = 0.002
+# Simulated rescans are harsher than most real ones. More of them make `different` harder to reach.
+RESCAN_EVERY = 3
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def trace_set(folder: Path, model: Model) -> list[Traced]:
         kinds = {"page": (outlines := trace_page(grey))}
         for name, amount in PASSAGES.items() if len(outlines) else ():
             kinds |= {f"{name} {end}": passage(grey, outlines, amount, foot=end == "foot") for end in ("top", "foot")}
-        if writers[index] in writers[index + 1 :]:
+        if index % RESCAN_EVERY == 0 and writers[index] in writers[index + 1 :]:
             kinds["rescan"] = trace_page(rescan(grey, outlines.size_on_page, np.random.default_rng(index)))
         samples = {kind: Sample(each, model.describe(each)).parts()[0] for kind, each in kinds.items()}
         usable = {kind: writing for kind, writing in samples.items() if len(writing) >= FEWEST_GRAPHEMES}

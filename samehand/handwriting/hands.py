@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.measures import measured
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.paths import Paths
+from samehand.handwriting.sorter import PLAINLY_HAND, handwriting_of
 
 # The least that counts as a part: in writing sizes of outline (about two lines), and in points read.
 LEAST_AMOUNT = 300.0
@@ -18,6 +20,8 @@ CHUNK = 50
 DRIFT = 0.08
 # The squared difference in style at which a cut is made, against what one hand would show.
 CONTRAST = 4.0
+# A part's lines must be this plain, beside the plainest part's.
+LINED = 0.8
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,17 @@ def split_hands(
         else:
             parts.append(part)
     return parts
+
+
+def written_parts(outlines: Outlines, parts: list[NDArray[np.bool_]]) -> list[Outlines]:
+    """The parts that are plainly handwriting, each in its own size. Two stamps or printed headings must never match."""
+    found = [handwriting_of(measured(outlines.select(part))) for part in parts]
+    main, lined = max(found, key=lambda each: len(each.writing.points)), LINED * max(each.levelness for each in found)
+    return [
+        each.writing
+        for each in found
+        if each.levelness > lined and each.writing.amount > LEAST_AMOUNT and (each is main or each.odds > PLAINLY_HAND)
+    ]
 
 
 def _best_cut(places: NDArray[np.float64], styles: NDArray[np.float32], amount_per_point: float) -> _Cut:

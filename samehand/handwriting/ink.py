@@ -35,7 +35,7 @@ def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines
     """The handwriting of a scan at any resolution and any way up, within `mask` if there is one."""
     grey = _positive(grey)
     scale = _scale_for(_glance(grey), grey)
-    writing, turns, _ = handwriting_of(_trace(grey, mask, scale, 0))
+    writing, turns, *_ = handwriting_of(_trace(grey, mask, scale, 0))
     better = _scale_for(writing.size / scale, grey)
     if len(writing) and (turns or max(better / scale, scale / better) > MISJUDGED):
         writing = handwriting_of(_trace(grey, mask, better, turns)).writing

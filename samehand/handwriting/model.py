@@ -15,20 +15,17 @@ from samehand.errors import ArchiveError
 from samehand.handwriting.clusters import Vocabulary
 from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes import cut_graphemes
-from samehand.handwriting.hands import LEAST_AMOUNT, split_hands
+from samehand.handwriting.hands import split_hands, written_parts
 from samehand.handwriting.network import Network
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.paths import smooth_paths
 from samehand.handwriting.projection import Projection
 from samehand.handwriting.signature import Encoder
-from samehand.handwriting.sorter import handwriting_of
 from samehand.handwriting.tokens import LEVELS
 
 MODEL_FORMAT = 1
 # Parts of a page whose signatures score above this are in one hand after all.
 ONE_HAND = 0.45
-# A part is a hand only if it runs in lines nearly as plainly as the others: two stamps must never match.
-LINED = 0.8
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -67,10 +64,8 @@ class Model:
         parts = split_hands(outlines, paths, reading.chosen, encoder.styles(reading))
         if len(parts) == 1:
             return regions, pooled
-        # Each hand is measured in its own size. The starter judges them, so that adaptation changes no page's parts.
-        found = [handwriting_of(outlines.select(part)) for part in parts]
-        lined = LINED * max(each.levelness for each in found)
-        hands = [hand for hand, _, levelness in found if levelness > lined and hand.amount > LEAST_AMOUNT]
+        # The starter judges the parts, so that adaptation changes no page's parts.
+        hands = written_parts(outlines, parts)
         if len(hands) > 1:
             rows = np.stack([encoder.pool(encoder.read(smooth_paths(hand))) for hand in hands])
             signatures = Model.starter().signatures(rows)

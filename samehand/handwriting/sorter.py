@@ -34,6 +34,9 @@ TALL_HANDICAP = 1.5
 BEST_WRITING = 100.0
 LEEWAY = 3.0
 WORST_ODDS = -2.5
+# A page this far on the side of print is an empty form, unless what is kept of it is plainly handwriting.
+PLAINLY_PRINT = -1.5
+PLAINLY_HAND = 1.0
 # Stamps and ornament can pass for handwriting, but do not run in lines. On a page whose levelness is plain, marks
 # need this share of it.
 PLAINLY_LINED = 1.5
@@ -52,6 +55,7 @@ class Sorted(NamedTuple):
     writing: Outlines
     turns: int  # quarter turns anticlockwise that would set it upright
     levelness: float  # mean log odds that its lines run across, not down: 3 for plain writing, 0 for a stamp
+    odds: float  # mean log odds that it is handwriting and not print
 
 
 @cache
@@ -69,10 +73,11 @@ def handwriting_of(marks: Outlines) -> Sorted:
         if not len(outputs) or abs(np.log(marks.size / judged_at)) < SETTLED:
             break
     if not len(outputs):
-        return Sorted(marks, 0, 0.0)
+        return Sorted(marks, 0, 0.0, 0.0)
     by_shapes = judged_at * np.exp(-SIZE_GAIN * float(outputs[:, SIZE_ERROR].mean()))
     size = max(SMALLEST_SIZE, by_shapes**SHAPES_SHARE * marks.size ** (1 - SHAPES_SHARE))
-    return Sorted(replace(marks, size=float(size)), _turn(outputs[:, TURNS]), float(_levelness(outputs).mean()))
+    levelness = float(_levelness(outputs).mean())
+    return Sorted(replace(marks, size=float(size)), _turn(outputs[:, TURNS]), levelness, _odds(outputs, PRINT))
 
 
 def _sort(marks: Outlines) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
@@ -96,10 +101,14 @@ def _sort(marks: Outlines) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
     keep = (counts > 0) & (odds > np.clip(best - LEEWAY, WORST_ODDS, 0))
     if keep[voters].any() and abs(usual := np.median(levelness[voters[keep[voters]]])) > PLAINLY_LINED:
         keep &= levelness / usual > LEAST_LEVELNESS
-    outputs = outputs[keep[voters]]
-    if (outputs[:, HAND] - outputs[:, CLUTTER]).clip(-SUREST, SUREST).sum() <= 0:  # a blank leaf's stains
-        return np.zeros(len(marks), bool), outputs[:0]
-    return keep[components], outputs
+    kept = outputs[keep[voters]]
+    only_stains = _odds(kept, CLUTTER) <= 0
+    only_print = _odds(outputs, PRINT) < PLAINLY_PRINT and _odds(kept, PRINT) < PLAINLY_HAND
+    return (np.zeros(len(marks), bool), kept[:0]) if only_stains or only_print else (keep[components], kept)
+
+
+def _odds(outputs: NDArray[np.float32], against: int) -> float:
+    return float((outputs[:, HAND] - outputs[:, against]).clip(-SUREST, SUREST).sum()) / max(1, len(outputs))
 
 
 def _levelness(outputs: NDArray[np.float32]) -> NDArray[np.float32]:

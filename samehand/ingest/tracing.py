@@ -39,4 +39,4 @@ def lack_of_writing(outlines: Outlines) -> str | None:
     """Why these outlines cannot stand for a hand, if they cannot."""
     if outlines.amount >= LEAST_WRITING:
         return None
-    return "too little writing: less than one short word" if len(outlines) else "no writing was found"
+    return "too little writing: less than two short words" if len(outlines) else "no handwriting was found"

@@ -77,6 +77,15 @@ def test_print_is_left_out():
     assert (rows < 260).mean() < 0.03
 
 
+def test_empty_form_holds_no_writing():
+    assert trace_page(with_print(generate_page(1, 1, lines=0))).amount < LEAST_WRITING
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_printed_heading_is_never_a_hand_of_its_own(scale):
+    assert len(Model.starter().describe(trace_page(with_print(generate_page(1, 1, scale=scale)))).regions) == 1
+
+
 def test_mask_keeps_only_its_own_ink():
     page = generate_page(1, 1)
     mask = np.zeros(page.shape, bool)
