@@ -53,8 +53,8 @@ DRAWS = 12  # of each small cohort
 # without a cohort, when nothing says how alike the writers in question are: they may have had one teacher.
 SHARE_OF_LOOKALIKES = (0.6, 0.3)
 TAIL_SHARE = 0.002
-# Simulated rescans are harsher than most real ones. More of them make `different` harder to reach.
-RESCAN_EVERY = 3
+# A cohort this large replaces the plain cosine, which a shared script raises as much as a shared hand does.
+HANDS_WITHOUT_COSINE = 24
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def trace_set(folder: Path, model: Model) -> list[Traced]:
         kinds = {"page": (outlines := trace_page(grey))}
         for name, amount in PASSAGES.items() if len(outlines) else ():
             kinds |= {f"{name} {end}": passage(grey, outlines, amount, foot=end == "foot") for end in ("top", "foot")}
-        if index % RESCAN_EVERY == 0 and writers[index] in writers[index + 1 :]:
+        if writers[index] in writers[index + 1 :]:
             kinds["rescan"] = trace_page(rescan(grey, outlines.size_on_page, np.random.default_rng(index)))
         samples = {kind: Sample(each, model.describe(each)).parts()[0] for kind, each in kinds.items()}
         usable = {kind: writing for kind, writing in samples.items() if len(writing) >= FEWEST_GRAPHEMES}
@@ -154,7 +154,15 @@ def measure_pairs(pages: Sequence[Traced]) -> list[Pair]:
 
 def fit_scale(pairs: Sequence[Pair], hands: int) -> dict[str, Any]:
     rows = np.array(
-        [terms(pair.adjusted, pair.counts, pair.cosine, pair.standings[HANDS.index(hands)]) for pair in pairs]
+        [
+            terms(
+                pair.adjusted,
+                pair.counts,
+                pair.cosine * (hands < HANDS_WITHOUT_COSINE),
+                pair.standings[HANDS.index(hands)],
+            )
+            for pair in pairs
+        ]
     )
     lookalikes = SHARE_OF_LOOKALIKES[hands > 0]
     same = np.array([pair.same for pair in pairs])
