@@ -134,7 +134,7 @@ def _identify(store: Store, model: Model, queries: Sequence[Query], writers: int
         return record | {"reason": "no page of the archive has a writer: ingest with --metadata, or name a group"}
     samples = [Sample(query.outlines, query.describe(store, model)) for query in queries if len(query.outlines)]
     if not samples:
-        return record | {"reason": "no writing was found"}
+        return record | {"reason": "no handwriting was found"}
     where = (~own_pages(queries),)
     weighing = Weighing(store, model, load_calibration(store), Asked(samples), where, writers)
     descriptions = [sample.description for sample in samples]

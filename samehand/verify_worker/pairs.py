@@ -28,8 +28,8 @@ from samehand.verify_worker.weighing import Calibration
 CAUTION = "Disguised and forged writing are untested."
 # Every two known samples are compared.
 MOST_KNOWN = 50
-# Known samples whose log10 likelihood ratio is above this may be in one hand.
-FITTING = -0.5
+# Known samples fit unless their log10 likelihood ratio gives at least weak support for different writers.
+FITTING = -0.3
 # Traced pages kept while a list of pairs is verified: up to 1 MB each.
 MOST_KEPT = 600
 

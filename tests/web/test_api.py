@@ -110,7 +110,7 @@ def test_bad_requests_get_a_sentence_that_names_the_cause(reader, jpeg):
     for response, status, cause in [
         (reader.post("api/queries", files={"file": ("half.jpg", jpeg(1)[:9000])}), 422, "half.jpg: .*truncated"),
         (reader.post("api/queries", files={"file": ("empty.png", b"")}), 422, "empty.png: .*empty"),
-        (reader.post("api/search", files={"file": ("blank.png", blank.tobytes())}), 422, "blank.png: no writing"),
+        (reader.post("api/search", files={"file": ("blank.png", blank.tobytes())}), 422, "blank.png: no handwriting"),
         (reader.get("api/search", params={"page": page, "region": "1,2,3"}), 400, "region"),
         (reader.get("api/search", params={"page": page, "region": "9000,0,10,10"}), 422, "1500 × 780"),
         (reader.get("api/search", params={"page": page, "where": "date=soon"}), 400, "not a date"),
