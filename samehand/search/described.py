@@ -1,15 +1,14 @@
 """Descriptions and wide signatures of stored pages, kept in memory for the searches that follow."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
+from samehand.recent import Recent
 from samehand.search.pages import Page
 from samehand.search.store import Store
 
@@ -28,34 +27,8 @@ class Described:
         return self.signatures.nbytes + self.description.pooled.nbytes + tokens
 
 
-class Recent:
-    """The least recently used go first. A key names the model and the outlines, so nothing here is ever stale."""
-
-    def __init__(self) -> None:
-        self._pages: OrderedDict[tuple[str, ...], Described] = OrderedDict()
-        self._bytes = 0
-        self._lock = Lock()
-
-    def get(self, key: tuple[str, ...]) -> Described | None:
-        with self._lock:
-            if found := self._pages.get(key):
-                self._pages.move_to_end(key)
-            return found
-
-    def add(self, key: tuple[str, ...], page: Described) -> None:
-        with self._lock:
-            if self._pages.setdefault(key, page) is page:
-                self._bytes += page.size
-            while self._bytes > MOST_BYTES:
-                self._bytes -= self._pages.popitem(last=False)[1].size
-
-    def clear(self) -> None:
-        with self._lock:
-            self._pages.clear()
-            self._bytes = 0
-
-
-recent = Recent()
+# A key names the model and the outlines, so nothing here is ever stale.
+recent = Recent[Described](MOST_BYTES, lambda page: page.size)
 
 
 def described_pages(store: Store, model: Model, pages: Sequence[Page]) -> dict[str, Described]:

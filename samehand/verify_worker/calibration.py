@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from samehand.handwriting.model import Model
+from samehand.recent import Recent
 from samehand.search.filters import INDEXED, equal, fold
 from samehand.search.pages import Page
 from samehand.search.store import Store
@@ -29,7 +30,7 @@ SUMMARY, COHORT = "calibration", "calibration-cohort"
 MOST_SAMPLED = 500
 MOST_LOADED = 4
 
-loaded: dict[str, Calibration] = {}
+loaded = Recent[Calibration](MOST_LOADED, lambda _: 1)
 loading = Lock()
 
 
@@ -39,14 +40,12 @@ def load_calibration(store: Store | None) -> Calibration:
     if store is None or summary is None:
         return Calibration()
     with loading:
-        if summary["id"] not in loaded:
-            if len(loaded) >= MOST_LOADED:
-                del loaded[next(iter(loaded))]
+        if (calibration := loaded.get(summary["id"])) is None:
             # Holds its own copy of the summary, in case it has been replaced since that was read.
             stored = store.state(COHORT)
             calibration = _from_bytes(stored) if stored else Calibration()
-            return loaded.setdefault(calibration.id, calibration)
-        return loaded[summary["id"]]
+            loaded.add(calibration.id, calibration)
+        return calibration
 
 
 def calibrate(store: Store, model: Model) -> None:

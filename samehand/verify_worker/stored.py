@@ -1,23 +1,21 @@
 """The writing of stored pages, kept in memory for the comparisons that follow."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
-from threading import Lock
 from typing import Protocol
 
 from samehand.cores import each_in_order, in_batches
 from samehand.handwriting.model import Model
+from samehand.recent import Recent
 from samehand.search.store import Store
 from samehand.verify_worker.samples import Sample, Writing
 
-# Up to 200 KB each.
+# Hands, of up to 200 KB each.
 MOST_KEPT = 640
 # Pages whose outlines are in memory at once.
 BATCH = 32
 
 # A key names the outlines, so nothing here is ever stale.
-recent: OrderedDict[tuple[str, ...], list[Writing]] = OrderedDict()
-changing = Lock()
+recent = Recent[list[Writing]](MOST_KEPT, len)
 
 
 class Stored(Protocol):
@@ -35,8 +33,7 @@ def stored_parts(
 ) -> dict[str, list[Writing]]:
     """`Sample.parts` by page id. A page that has been removed meanwhile is left out."""
     keys = {page.id: (store.location, page.id, page.ink_key, level) for page in pages}
-    with changing:
-        found = {page_id: recent[key] for page_id, key in keys.items() if key in recent}
+    found = {page_id: parts for page_id, key in keys.items() if (parts := recent.get(key))}
 
     def read(ids: list[str]) -> dict[str, list[Writing]]:
         outlines, descriptions = store.outlines(ids), store.descriptions(model.id, ids)
@@ -44,12 +41,8 @@ def stored_parts(
 
     for batch in each_in_order(read, in_batches([page_id for page_id in keys if page_id not in found], BATCH)):
         found |= batch
-    with changing:
-        for page_id, parts in found.items():
-            recent[keys[page_id]] = parts
-            recent.move_to_end(keys[page_id])
-        while len(recent) > MOST_KEPT:
-            recent.popitem(last=False)
+        for page_id, parts in batch.items():
+            recent.add(keys[page_id], parts)
     return found
 
 
