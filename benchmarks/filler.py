@@ -17,8 +17,10 @@ from samehand import Archive
 from samehand.cores import in_batches
 from samehand.handwriting.description import Description
 from samehand.handwriting.ink import INK_VERSION
+from samehand.handwriting.model import Model
 from samehand.handwriting.tokens import LEVELS
 from samehand.search.filters import INDEXED
+from samehand.search.models import load_model
 from samehand.search.pages import Page, page_id
 from samehand.search.store import Store, StoredPage
 
@@ -54,13 +56,21 @@ def hide_real_pages(location: str | Path, name: str = "english", *, most: int | 
     return Hidden(hidden, [StoredPage(page, outlines[page.id], descriptions[page.id]) for page in pages])
 
 
-def filler_pages(bases: Sequence[StoredPage], start: int, stop: int, *, light: bool = False) -> Iterator[StoredPage]:
+def filler_pages(
+    model: Model, bases: Sequence[StoredPage], start: int, stop: int, *, light: bool = False
+) -> Iterator[StoredPage]:
     """Pages numbered from `start`. With `light` they keep only a few outlines, which is enough for ranking."""
+    for batch in in_batches(_blends(bases, start, stop, light), 500):
+        shorts, lengths = model.projection.shortened(np.concatenate([each.description.pooled for each in batch]))
+        for each, short, length in zip(batch, shorts, lengths, strict=True):
+            yield replace(each, description=replace(each.description, short=short[None], lengths=length[None]))
+
+
+def _blends(bases: Sequence[StoredPage], start: int, stop: int, light: bool) -> Iterator[StoredPage]:
     random = np.random.default_rng(start)
     descriptions = [base.description for base in bases]
     pooled = np.stack([description.pooled[0] for description in descriptions]).astype(np.float32)
-    short = np.stack([description.short[0] for description in descriptions]).astype(np.float32)
-    mean, length = pooled.mean(axis=0), np.linalg.norm(short, axis=1).mean()
+    mean = pooled.mean(axis=0)
     pooled -= mean
     outlines = [base.outlines.select(np.arange(len(base.outlines)) < 12) if light else base.outlines for base in bases]
     sizes = {level: 1 + max(int(each.tokens[level].max(initial=0)) for each in descriptions) for level in LEVELS}
@@ -73,7 +83,6 @@ def filler_pages(bases: Sequence[StoredPage], start: int, stop: int, *, light: b
             parts = np.concatenate([parents, random.integers(len(bases), size=PAGE_PARTS)])
             weights = np.concatenate([blend * (1 - PAGE_SHARE) ** 0.5, own / np.linalg.norm(own) * PAGE_SHARE**0.5])
             weights = weights.astype(np.float32)
-            blended = weights @ short[parts]
             description = replace(
                 descriptions[main],
                 tokens={
@@ -81,21 +90,16 @@ def filler_pages(bases: Sequence[StoredPage], start: int, stop: int, *, light: b
                     for level in LEVELS
                 },
                 regions=descriptions[main].regions[:1],
-                pooled=_bytes(mean + weights @ pooled[parts]),
-                short=_bytes(blended * length / np.linalg.norm(blended)),
+                pooled=(mean + weights @ pooled[parts]).round().clip(-127, 127).astype(np.int8)[None],
             )
             yield StoredPage(_page(number, bases[main].page, year), outlines[main], description)
             number += 1
 
 
 def fill(store: Store, bases: Sequence[StoredPage], start: int, stop: int, *, light: bool = False) -> None:
-    model_id = store.model_id()
-    for batch in in_batches(filler_pages(bases, start, stop, light=light), 500):
-        store.put(model_id, batch)
-
-
-def _bytes(row: np.ndarray) -> np.ndarray:
-    return row.round().clip(-127, 127).astype(np.int8)[None]
+    model = load_model(store)
+    for batch in in_batches(filler_pages(model, bases, start, stop, light=light), 500):
+        store.put(model.id, batch)
 
 
 def _tokens(

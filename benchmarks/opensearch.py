@@ -23,11 +23,9 @@ from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.handwriting.tokens import cosines
 from samehand.ingest.run import recalibrate
-from samehand.search.described import recent
 from samehand.search.filters import INDEXED, equal, parse_filter
 from samehand.search.opensearch import candidates
-from samehand.search.ranking import make_probe, rank
-from samehand.search.scoring import fuse
+from samehand.search.ranking import fuse, make_probe, rank
 from samehand.search.store import Store
 
 QUERIES = 40
@@ -90,7 +88,7 @@ def fill(store: Store, hidden: Hidden, exact: ExactScan, size: int) -> list[Figu
     held, start = store.count((INDEXED,)), time.perf_counter()
     with ThreadPoolExecutor(2) as writers:
         writing = []
-        for batch in in_batches(filler_pages(hidden.bases, held, size, light=True), 500):
+        for batch in in_batches(filler_pages(exact.model, hidden.bases, held, size, light=True), 500):
             writing.append(writers.submit(store.put, exact.model.id, batch))
             exact.see({stored.page.id: stored.description for stored in batch})
             if len(writing) > 2:
@@ -117,8 +115,7 @@ def ranking(store: Store, exact: ExactScan, size: int) -> list[Figure]:
         return {hit.page.id for hit in hits[:10]}
 
     def milliseconds(**options: object) -> float:
-        """With the server warm and nothing kept in this process."""
-        return 1000 * median_seconds(lambda query: (recent.clear(), top_ten(query, **options)), queries)
+        return 1000 * median_seconds(lambda query: top_ten(query, **options), queries)
 
     def recall(found: Sequence[set[str]], right: Sequence[set[str]]) -> float:
         return statistics.mean(len(ours & best) / len(best) for ours, best in zip(found, right, strict=False))

@@ -9,7 +9,6 @@ from benchmarks.filler import Hidden, fill, hide_real_pages
 from samehand import Archive
 from samehand.handwriting.description import Description
 from samehand.ingest.run import recalibrate
-from samehand.search.described import recent
 from samehand.search.filters import INDEXED, equal, parse_filter
 from samehand.search.ranking import rank
 
@@ -52,7 +51,6 @@ def ranking(archive: Archive, hidden: Hidden, size: int) -> list[Figure]:
     queries = list(store.descriptions(model.id, ids).values())
 
     def milliseconds(**options: object) -> float:
-        recent.clear()
         return 1000 * median_seconds(lambda query: rank(store, model, [query], **options), queries)
 
     def best_ten(query: Description, top: int) -> set[str]:

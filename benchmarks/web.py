@@ -121,7 +121,7 @@ def crowd(client: httpx.Client, server: psutil.Process, rounds: int) -> list[Fig
 def grow(archive: Archive, bases: list[StoredPage], size: int) -> None:
     """The groups are dealt out, not found: one clerk has a tenth of the pages, and other hands a few each."""
     store, model_id = archive.store, archive.store.model_id()
-    for batch in in_batches(enumerate(filler_pages(bases, 1000, size, light=True)), 500):
+    for batch in in_batches(enumerate(filler_pages(archive.model, bases, 1000, size, light=True)), 500):
         groups = ["clerk" if number % 10 == 0 else f"g{number // MEAN_PAGES_A_WRITER}" for number, _ in batch]
         pages = [
             replace(each, page=replace(each.page, group=group)) for (_, each), group in zip(batch, groups, strict=True)

@@ -21,12 +21,13 @@ class Description:
     regions: NDArray[np.int32]  # (rows, 4): x, y, width, height on the page
     pooled: NDArray[np.int8]  # (rows, thousands): adaptation leaves it as it is
     short: NDArray[np.int8]  # (rows, SHORT_LENGTH): finds candidates by dot product
+    lengths: NDArray[np.float32]  # (rows,): of the signatures before they are made unit, which is slow to work out
     amount: float  # of writing, as in `Outlines.amount`
 
     def to_bytes(self) -> bytes:
         streams = [self.tokens[level].astype("<u2") for level in LEVELS]
         header = _HEADER.pack(self.amount, *self.pooled.shape, *map(len, streams))
-        arrays = [self.regions.astype("<i4"), *streams, self.pooled, self.short]
+        arrays = [self.regions.astype("<i4"), self.lengths.astype("<f4"), *streams, self.pooled, self.short]
         return header + b"".join(array.tobytes() for array in arrays)
 
     @classmethod
@@ -40,7 +41,8 @@ class Description:
             offset += array.nbytes
             return array
 
-        regions = take("<i4", rows * 4).reshape(rows, 4)
+        regions, lengths = take("<i4", rows * 4).reshape(rows, 4), take("<f4", rows)
         tokens = {level: take("<u2", count) for level, count in zip(LEVELS, counts, strict=True)}
         pooled = take("i1", rows * width).reshape(rows, width)
-        return cls(tokens, regions, pooled, take("i1", rows * SHORT_LENGTH).reshape(rows, SHORT_LENGTH), amount)
+        short = take("i1", rows * SHORT_LENGTH).reshape(rows, SHORT_LENGTH)
+        return cls(tokens, regions, pooled, short, lengths, amount)

@@ -52,7 +52,7 @@ class Model:
         graphemes = cut_graphemes(outlines)
         tokens = {level: self.vocabularies[level].assign(graphemes[level].shapes) for level in LEVELS}
         regions, pooled = (earlier.regions, earlier.pooled) if earlier else self._pool(outlines)
-        return Description(tokens, regions, pooled, self.projection.short(pooled), outlines.amount)
+        return Description(tokens, regions, pooled, *self.projection.shortened(pooled), outlines.amount)
 
     def signatures(self, pooled: NDArray[np.int8]) -> NDArray[np.float32]:
         return self.projection.signatures(pooled)

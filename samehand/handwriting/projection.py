@@ -1,12 +1,14 @@
 """Measuring pooled vectors against a population of hands: what many share counts for less."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.description import SHORT_LENGTH
+from samehand.handwriting.compiled import kernel
+from samehand.handwriting.description import SHORT_LENGTH, Description
 from samehand.handwriting.signature import quantise, unit
 
 # Directions damped, for each page. Past about half the number of hands, their own directions are damped too.
@@ -38,15 +40,49 @@ class Projection:
 
     def signatures(self, pooled: NDArray[np.int8]) -> NDArray[np.float32]:
         """Unit rows, whose dot product is the signature score."""
-        rows, damped = self.centred(pooled), self.directions[: len(self.damping)]
-        rows -= (rows @ damped.T * self.damping) @ damped
-        return unit(rows)
+        return unit(self._damped(self.centred(pooled)))
 
-    def short(self, pooled: NDArray[np.int8]) -> NDArray[np.int8]:
-        """The signatures along the principal directions, where hands differ most and noise least."""
-        along = self.centred(pooled) @ self.directions.T
-        along[:, : len(self.damping)] *= 1 - self.damping
-        return quantise(along)
+    def shortened(self, pooled: NDArray[np.int8]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+        """The signatures along the principal directions, where hands differ most and noise least; and their lengths."""
+        rows = self.centred(pooled)
+        along = rows @ self.directions.T
+        taken = along[:, : len(self.damping)] * self.damping
+        along[:, : len(self.damping)] -= taken
+        rows -= taken @ self.directions[: len(self.damping)]
+        return quantise(along), np.linalg.norm(rows, axis=1) + np.float32(1e-12)
+
+    def scores(self, signatures: NDArray[np.float32], pages: Sequence[Description]) -> NDArray[np.float64]:
+        """(signatures, all the pages' rows). Damping is symmetric, so it is done to the few and spared the many."""
+        pooled, lengths = np.concatenate([page.pooled for page in pages]), [page.lengths for page in pages]
+        damped = self._damped(signatures.copy())
+        scores = np.stack([along_rows(pooled, row) - row @ self.mean for row in damped])
+        return scores / np.concatenate(lengths)
+
+    def _damped(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        directions = self.directions[: len(self.damping)]
+        rows -= (rows @ directions.T * self.damping) @ directions
+        return rows
+
+
+def along_rows(rows: NDArray[np.int8], vector: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The vector's product with each row, as if that were of unit length.
+
+    In integers: a quarter of the memory to read, and the same sum in whatever order it is taken.
+    """
+    scale = 1023 / (float(abs(vector).max()) + 1e-9)  # 16,000 such products fit in 32 bits
+    return _along_rows(rows, (vector * scale).round().astype(np.int16)) / scale
+
+
+@kernel
+def _along_rows(rows: NDArray[np.int8], vector: NDArray[np.int16]) -> NDArray[np.float64]:
+    products = np.empty(len(rows))
+    for i in range(len(rows)):
+        row, product, square = rows[i], np.int32(0), np.int32(0)
+        for k in range(len(vector)):
+            product = np.int32(product + np.int32(row[k]) * np.int32(vector[k]))
+            square = np.int32(square + np.int32(row[k]) * np.int32(row[k]))
+        products[i] = product / np.sqrt(square + 1e-9)
+    return products
 
 
 def hand_weights(pooled: NDArray[np.int8], prior: Projection) -> NDArray[np.float32]:

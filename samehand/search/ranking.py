@@ -1,5 +1,6 @@
 """Ranking, the same for every store: the store finds candidates, and they are scored exactly here."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,9 +11,8 @@ from numpy.typing import NDArray
 from samehand.errors import UsageError
 from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
+from samehand.handwriting.signature import unit
 from samehand.handwriting.tokens import LEVELS, cosines, inverse_document_frequency
-from samehand.search import scoring
-from samehand.search.described import described_pages
 from samehand.search.filters import INDEXED, Filter, equal, term
 from samehand.search.pages import Page
 from samehand.search.store import Store
@@ -23,18 +23,21 @@ ONE_PER = {"volume": "volume", "writer": "candidate_writer"}
 # Candidates scored together. The ranking is made of such windows, so that its start is the same however far
 # down it is read, and paging neither repeats nor misses a page.
 WINDOW = 100
+# Short signatures order a crowd less surely, so the window widens as the root of the pages: it doubles past this many,
+# and is fivefold at a million.
+PAGES_FOR_WINDOW = 40_000
+MOST_WINDOWS = 10
 # The furthest that OpenSearch lets a query reach.
 DEEPEST = 10_000
+# Of the tokens in a score. More helps single lines a little, and costs whole pages as much.
+TOKEN_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
 class Ranked:
     page: Page
     score: float
-    signature_score: float | None  # None by the published method
-    token_cosine: float
-    row: int  # of the page's description that matched: 0 is the whole page
-    region: list[int]
+    region: list[int]  # the whole page, or that of the hand that matched
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Probe:
     idf: NDArray[np.float64]
     short: NDArray[np.int8]
     signatures: NDArray[np.float32]
+    window: int
 
 
 def check_ranking(*, top: int, offset: int, method: str, level: str, one_per: str | None) -> None:
@@ -79,15 +83,16 @@ def rank(
 
 def make_probe(store: Store, model: Model, descriptions: Sequence[Description], level: str) -> Probe:
     tokens = np.concatenate([description.tokens[level] for description in descriptions])
-    idf = inverse_document_frequency(*store.document_frequencies(model.id, level, model.vocabularies[level].size))
+    frequencies, pages = store.document_frequencies(model.id, level, model.vocabularies[level].size)
+    idf = inverse_document_frequency(frequencies, pages)
+    window = WINDOW * min(MOST_WINDOWS, math.ceil(math.sqrt(max(pages, 1) / PAGES_FOR_WINDOW)))
     if len(descriptions) == 1:
-        return Probe(tokens, idf, descriptions[0].short, model.signatures(descriptions[0].pooled))
+        return Probe(tokens, idf, descriptions[0].short, model.signatures(descriptions[0].pooled), window)
     # A page's signature steadies as the root of its amount of writing.
     weights = np.sqrt([description.amount for description in descriptions])
     short = np.average([description.short[0] for description in descriptions], axis=0, weights=weights)
     signature = weights @ model.signatures(np.stack([description.pooled[0] for description in descriptions]))
-    signature /= np.linalg.norm(signature)
-    return Probe(tokens, idf, short.round().astype(np.int8)[None], signature.astype(np.float32)[None])
+    return Probe(tokens, idf, short.round().astype(np.int8)[None], unit(signature.astype(np.float32))[None], window)
 
 
 def in_order(hits: list[Ranked]) -> list[Ranked]:
@@ -103,21 +108,22 @@ class Ranking:
     level: str
 
     def pages(self, where: Filter, start: int, end: int) -> Iterator[Ranked]:
-        candidates = self._candidates(where, -(-end // WINDOW) * WINDOW)
-        for first in range(start // WINDOW * WINDOW, len(candidates), WINDOW):
-            yield from self._scored(candidates[first : first + WINDOW])[max(0, start - first) : end - first]
+        window = self.probe.window
+        candidates = self._candidates(where, min(-(-end // window) * window, DEEPEST))
+        for first in range(start // window * window, len(candidates), window):
+            yield from islice(self._scored(candidates[first : first + window]), max(0, start - first), end - first)
 
     def one_each(self, field: str, where: Filter) -> Iterator[Ranked]:
         """Each round leaves out the volumes or writers met so far, so that a long one cannot crowd out the rest."""
         met: dict[str, str] = {}
         while True:
             before = len(met)
-            candidates = self._candidates((*where, ~equal(field, *met.values())) if met else where, WINDOW)
+            candidates = self._candidates((*where, ~equal(field, *met.values())) if met else where, self.probe.window)
             for hit in self._scored(candidates):
                 if (key := term(field, value := getattr(hit.page, field))) not in met:
                     met[key] = value
                     yield hit
-            if len(candidates) < WINDOW or len(met) == before:
+            if len(candidates) < self.probe.window or len(met) == before:
                 return
 
     def _candidates(self, where: Filter, limit: int) -> list[Page]:
@@ -131,29 +137,24 @@ class Ranking:
             pages += store.find(rest, limit=limit - len(pages))
         return pages
 
-    def _scored(self, candidates: Sequence[Page]) -> list[Ranked]:
-        found = described_pages(self.store, self.model, candidates)
-        pages = [page for page in candidates if page.id in found]
+    def _scored(self, candidates: Sequence[Page]) -> Iterator[Ranked]:
+        """Best first. A page that has been removed meanwhile is left out."""
+        found = self.store.descriptions(self.model.id, [page.id for page in candidates])
+        pages = sorted((page for page in candidates if page.id in found), key=lambda page: page.id)
         described = [found[page.id] for page in pages]
         if not pages:
-            return []
-        by_tokens = cosines(
-            self.probe.tokens, [each.description.tokens[self.level] for each in described], self.probe.idf
-        )
-        by_signature: Sequence[float | None]
-        if self.method == "paper":
-            scores, by_signature, rows = by_tokens, [None] * len(pages), [0] * len(pages)
-        else:
-            by_row = [(each.signatures @ self.probe.signatures.T).max(axis=1) for each in described]
-            rows = [int(scores.argmax()) for scores in by_row]
-            by_signature = [float(scores[row]) for scores, row in zip(by_row, rows, strict=True)]
-            # Single precision, summed in an order that depends on the batch: the last digits would not repeat.
-            scores = scoring.fuse(np.array(by_signature), by_tokens).round(5)
-        return in_order(
-            [
-                Ranked(page, score, signature, cosine, row, each.description.regions[row].tolist())
-                for page, score, signature, cosine, row, each in zip(
-                    pages, scores.tolist(), by_signature, by_tokens.tolist(), rows, described, strict=True
-                )
-            ]
-        )
+            return
+        scores = cosines(self.probe.tokens, [each.tokens[self.level] for each in described], self.probe.idf)
+        starts = np.cumsum([0, *(len(each.pooled) for each in described)])
+        by_row = np.zeros(starts[-1])
+        if self.method == "best":
+            by_row = self.model.projection.scores(self.probe.signatures, described).max(axis=0)
+            scores = fuse(np.maximum.reduceat(by_row, starts[:-1]), scores)
+        for at in np.argsort(-scores, kind="stable"):
+            row = by_row[starts[at] : starts[at + 1]].argmax()
+            yield Ranked(pages[at], float(scores[at]), described[at].regions[row].tolist())
+
+
+def fuse(signature_scores: NDArray[np.float64], token_cosines: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Rounded, since the query's signature is of single precision and its last digits vary with the machine."""
+    return ((1 - TOKEN_WEIGHT) * signature_scores + TOKEN_WEIGHT * token_cosines).round(5)

@@ -71,6 +71,7 @@ def test_hit_gives_the_region_of_the_hand_that_matched(archive, scans, query):
         regions=regions,
         pooled=np.stack([main.pooled[0], main.pooled[0], note.pooled[0]]),
         short=np.stack([main.short[0], main.short[0], note.short[0]]),
+        lengths=np.stack([main.lengths[0], main.lengths[0], note.lengths[0]]),
     )
     page = replace(store.pages(ids)[ids[0]], hands=regions[1:].tolist(), ink_key="changed")
     store.put(model_id, [StoredPage(page, store.outlines(ids)[ids[0]], two_hands)])

@@ -36,6 +36,7 @@ def made_up(number, *, seed=0, rows=1, **fields):
         regions=random.integers(1, 500, (rows, 4)).astype(np.int32),
         pooled=random.integers(-127, 128, (rows, real.pooled.shape[1])).astype(np.int8),
         short=random.integers(-127, 128, (rows, 256)).astype(np.int8),
+        lengths=random.uniform(0.5, 1, rows).astype(np.float32),
     )
     source, page = fields.pop("source", f"/scans/{number:03}.jpg"), fields.pop("page", 1)
     fields = {"volume": "/scans", "ink_version": 1, "ink_key": f"{number}-{seed}", **fields}
