@@ -6,9 +6,11 @@ that it is most like, so it can be verified.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from samehand.cores import in_batches
 from samehand.handwriting.description import Description
 from samehand.handwriting.ink import INK_VERSION
 from samehand.handwriting.model import Model
+from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.tokens import LEVELS
 from samehand.search.filters import INDEXED
 from samehand.search.models import load_model
@@ -77,7 +80,7 @@ def _blends(bases: Sequence[StoredPage], start: int, stop: int, light: bool) -> 
     number = start
     while number < stop:
         parents, blend = random.integers(len(bases), size=WRITER_PARTS), np.sqrt(random.dirichlet([1] * WRITER_PARTS))
-        main, year = parents[blend.argmax()], int(random.integers(1500, 1950))
+        main, year = int(parents[blend.argmax()]), int(random.integers(1500, 1950))
         for _ in range(min(random.geometric(1 / MEAN_PAGES_A_WRITER), stop - number)):
             own = random.normal(size=PAGE_PARTS)
             parts = np.concatenate([parents, random.integers(len(bases), size=PAGE_PARTS)])
@@ -100,6 +103,19 @@ def fill(store: Store, bases: Sequence[StoredPage], start: int, stop: int, *, li
     model = load_model(store)
     for batch in in_batches(filler_pages(model, bases, start, stop, light=light), 500):
         store.put(model.id, batch)
+
+
+@contextmanager
+def whole_outlines(store: Store, bases: Sequence[StoredPage]) -> Iterator[None]:
+    """Light filler has too little writing to be a false match. Meanwhile it is read with all its base's outlines."""
+    stored, whole = store.outlines, {base.page.id: base.outlines for base in bases}
+
+    def outlines(ids: Sequence[str]) -> dict[str, Outlines]:
+        like = {id_: page.fields["like"] for id_, page in store.pages(ids).items() if "like" in page.fields}
+        return stored(ids) | {id_: whole[base] for id_, base in like.items()}
+
+    with patch.object(store, "outlines", outlines):
+        yield
 
 
 def _tokens(
@@ -130,7 +146,7 @@ def _page(number: int, base: Page, year: int) -> Page:
         width=base.width,
         height=base.height,
         amount=base.amount,
-        fields={"synthetic": "yes", "serial": str(number)},
+        fields={"synthetic": "yes", "serial": str(number), "like": base.id},
         collection=f"Synthetic {number // PAGES_A_VOLUME % COLLECTIONS}",
         date_from=f"{year}-01-01",
         date_to=f"{year}-12-31",

@@ -14,7 +14,7 @@ import httpx
 import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
-from benchmarks.filler import Hidden, filler_pages, hide_real_pages
+from benchmarks.filler import Hidden, filler_pages, hide_real_pages, whole_outlines
 from benchmarks.scale import accuracy
 from benchmarks.servers import running_servers
 from samehand import Archive
@@ -79,8 +79,9 @@ def measure_at(location: str, sizes: Sequence[int], *, most: int | None = None) 
         for size in sizes:
             figures += fill(store, hidden, exact, size)
             figures += ranking(store, exact, size)
-            recalibrate(store)
-            figures += accuracy(archive, hidden, size)
+            with whole_outlines(store, hidden.bases):
+                recalibrate(store)
+                figures += accuracy(archive, hidden, size)
     return figures
 
 
@@ -100,10 +101,16 @@ def fill(store: Store, hidden: Hidden, exact: ExactScan, size: int) -> list[Figu
         client.post(f"{store.location}.*/_flush")
         while client.get(f"{store.location}.*/_stats/merge").json()["_all"]["total"]["merges"]["current"]:
             time.sleep(1)
-        stored = client.get(f"{store.location}/_stats/store").json()["_all"]["primaries"]["store"]["size_in_bytes"]
+        client.post(f"{store.location}/_refresh")
+        stats = client.get(f"{store.location}/_stats/segments", params={"include_segment_file_sizes": True}).json()
+    files = {kind: file["size_in_bytes"] for kind, file in stats["_all"]["primaries"]["segments"]["file_sizes"].items()}
+    whole = sum(files.values()) / size / 1000
     return [
         Figure(f"{size:,} pages: making and loading the filler", rate, "pages/s"),
-        Figure(f"{size:,} pages: the index that first passes read, a page", stored / size / 1000, "KB"),
+        Figure(f"{size:,} pages: the index of pages, a page", whole, "KB"),
+        Figure(
+            "  without its stored documents, which no first pass reads", whole - files["fdt"] / size / 1000, "KB", 5
+        ),
     ]
 
 

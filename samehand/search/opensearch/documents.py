@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import time
 import zlib
-from base64 import b64decode, b64encode
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+from pybase64 import b64decode, b64encode
 
 from samehand.search.filters import LONGEST_TERM, page_terms, storable
 from samehand.search.opensearch.connection import Json, encode
@@ -36,7 +36,7 @@ def to_text(value: bytes) -> str:
 
 def from_text(text: str) -> bytes:
     """Doc values come back without their padding."""
-    return b64decode(text + "=" * (-len(text) % 4))
+    return b64decode(text + "=" * (-len(text) % 4), validate=True)
 
 
 def shown(text: str | None) -> str | None:
