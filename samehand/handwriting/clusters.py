@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
+from samehand.handwriting.products import nearest
+from samehand.handwriting.signature import unit
 
 ORDERS = 3
 # The correlation at which a shape joins a cluster. Longer pieces vary more.
@@ -31,10 +33,7 @@ class Vocabulary:
 
     def assign(self, shapes: NDArray[np.float32]) -> NDArray[np.uint16]:
         """Each shape's token: its nearest cluster."""
-        tokens = np.empty(len(shapes), np.uint16)
-        for start in range(0, len(shapes), BLOCK):
-            tokens[start : start + BLOCK] = (shapes[start : start + BLOCK] @ self.centres.T).argmax(axis=1)
-        return tokens
+        return nearest(shapes, self.centres)[0].astype(np.uint16)
 
     def arrays(self) -> dict[str, NDArray[np.float16]]:
         return {"centres": self.centres.astype(np.float16)}
@@ -54,10 +53,9 @@ def learn_vocabulary(shapes: NDArray[np.float32], level: str, *, seed: int = 0) 
     members = np.bincount(clusters)
     wanted = np.clip((members >= SMALLEST_CLUSTER).sum(), FEWEST_TOKENS, MOST_TOKENS[level])
     kept = np.argsort(-members, kind="stable")[:wanted]
-    sums = np.column_stack([np.bincount(clusters, column)[kept] for column in sample.T])
-    centres = sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-9)
+    sums = np.column_stack([np.bincount(clusters, column)[kept] for column in sample.T]).astype(np.float32)
     # Rounded as they will be stored, so that a saved model gives the same tokens.
-    return Vocabulary.from_arrays({"centres": centres.astype(np.float16)})
+    return Vocabulary.from_arrays({"centres": unit(sums).astype(np.float16)})
 
 
 def invariant_clusters(shapes: NDArray[np.float32], joining: float, *, seed: int = 0) -> NDArray[np.int64]:
@@ -77,15 +75,11 @@ def sequential_clusters(shapes: NDArray[np.float32], joining: float) -> NDArray[
     count = 0
     for start in range(0, len(shapes), BLOCK):
         block = shapes[start : start + BLOCK]
-        nearest = clusters[start : start + BLOCK]
-        closeness = np.full(len(block), -1, np.float32)
-        if count:
-            correlations = block @ centres[:count].T
-            nearest[:] = correlations.argmax(axis=1)
-            closeness = correlations[np.arange(len(block)), nearest]
+        joined = clusters[start : start + BLOCK]
+        joined[:], closeness = nearest(block, centres[:count])
         # Only shapes that no earlier centre takes can found one.
         loose = np.flatnonzero(closeness <= np.float32(joining))
-        founders = _settle(block[loose] @ block.T, loose, nearest, closeness, count, np.float32(joining))
+        founders = _settle(block[loose] @ block.T, loose, joined, closeness, count, np.float32(joining))
         centres[count : count + len(founders)] = block[founders]
         count += len(founders)
     return clusters
@@ -95,19 +89,19 @@ def sequential_clusters(shapes: NDArray[np.float32], joining: float) -> NDArray[
 def _settle(
     from_loose: NDArray[np.float32],
     loose: NDArray[np.int64],
-    nearest: NDArray[np.int64],
+    joined: NDArray[np.int64],
     closeness: NDArray[np.float32],
     count: int,
     joining: np.float32,
 ) -> NDArray[np.int64]:
-    """Correct `nearest` for the centres founded within the block, and return the shapes that founded them."""
+    """Correct `joined` for the centres founded within the block, and return the shapes that founded them."""
     founders = np.empty(len(loose), np.int64)
     new = 0
     for row in range(len(loose)):
         if closeness[loose[row]] <= joining:
-            founders[new], nearest[loose[row]] = loose[row], count + new
+            founders[new], joined[loose[row]] = loose[row], count + new
             later = loose[row] + 1
-            correlations, best, cluster = from_loose[row, later:], closeness[later:], nearest[later:]
+            correlations, best, cluster = from_loose[row, later:], closeness[later:], joined[later:]
             for i in range(len(best)):
                 cluster[i] = count + new if correlations[i] > best[i] else cluster[i]
                 best[i] = max(best[i], correlations[i])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
 from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.signature import unit
 from samehand.handwriting.tokens import LEVELS
 
 # Lengths are in writing sizes, not pixels, so that a 150 dpi and a 600 dpi scan agree.
@@ -64,9 +65,7 @@ def cut_graphemes(
         span = LEVELS.index(level) + 1
         opening = np.flatnonzero(component[: max(0, len(component) - span + 1)] == component[span - 1 :])
         counts, boxes = _count_directions(marks, bounds[opening], bounds[opening + span], outlines.size)
-        shapes = np.sqrt(counts, out=counts) @ _smooth_terms()
-        shapes /= np.sqrt(np.einsum("ij,ij->i", shapes, shapes))[:, None] + np.float32(1e-9)
-        cut[level] = Graphemes(shapes, boxes)
+        cut[level] = Graphemes(unit(np.sqrt(counts, out=counts) @ _smooth_terms()), boxes)
     return cut
 
 

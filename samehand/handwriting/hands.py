@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.compiled import kernel
 from samehand.handwriting.measures import measured
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.paths import Paths
@@ -47,8 +48,8 @@ def split_hands(
     while waiting:
         part = waiting.pop(0)
         inside = part[owners]
-        cut = _best_cut(middles[owners[inside]], styles[inside], amount_per_point)
-        if cut.contrast > CONTRAST and len(waiting) + len(parts) + 2 <= MOST_PARTS:
+        room = len(waiting) + len(parts) + 2 <= MOST_PARTS
+        if room and (cut := _best_cut(middles[owners[inside]], styles[inside], amount_per_point)).contrast > CONTRAST:
             before = middles[:, cut.axis] <= cut.at
             waiting += [part & before, part & ~before]
         else:
@@ -72,23 +73,42 @@ def _best_cut(places: NDArray[np.float64], styles: NDArray[np.float32], amount_p
     before = np.arange(fewest, len(styles) - fewest, 8)
     if not len(before):
         return best
-    after = len(styles) - before
-    sampling = CHUNK * (1 / before + 1 / after)
+    sampling = CHUNK * (1 / before + 1 / (len(styles) - before))
     for axis in 0, 1:
         order = np.argsort(places[:, axis], kind="stable")
-        sums = styles[order].cumsum(axis=0)
-        gaps = sums[before - 1] / before[:, None] - (sums[-1] - sums[before - 1]) / after[:, None]
-        squares = (gaps**2).mean(axis=1)
+        sums = _running_sums(styles, order)
+        squares = _squared_gaps(sums, before)
         # Sampling alone places the cut: allowing for drift there would pull it towards the smaller part.
         top = (squares / sampling).argmax()
         # The rougher side counts, so that ornament is not taken for a hand.
-        variation = max(_variation(styles[side]) for side in np.split(order, [before[top]]))
+        variation = max(_variation(sums[: before[top] + 1]), _variation(sums[before[top] :]))
         contrast = squares[top] / (variation * (DRIFT + sampling[top]))
         if contrast > best.contrast:
             best = _Cut(contrast, axis, places[order[before[top] - 1], axis])
     return best
 
 
-def _variation(styles: NDArray[np.float32]) -> float:
-    chunks = styles[: len(styles) // CHUNK * CHUNK].reshape(-1, CHUNK, styles.shape[1]).mean(axis=1)
+@kernel
+def _running_sums(styles: NDArray[np.float32], order: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Row n is the sum of the first n styles in this order."""
+    sums = np.zeros((len(order) + 1, styles.shape[1]), np.float32)
+    for n in range(len(order)):
+        style = styles[order[n]]
+        for k in range(len(style)):
+            sums[n + 1, k] = sums[n, k] + style[k]
+    return sums
+
+
+@kernel
+def _squared_gaps(sums: NDArray[np.float32], before: NDArray[np.int64]) -> NDArray[np.float64]:
+    """For each cut, with this many points before it, the mean squared difference between the two sides' styles."""
+    squares, count = np.zeros(len(before)), len(sums) - 1
+    for cut, n in enumerate(before):
+        for k in range(sums.shape[1]):
+            squares[cut] += (sums[n, k] * (1 / n) - (sums[count, k] - sums[n, k]) * (1 / (count - n))) ** 2
+    return squares / sums.shape[1]
+
+
+def _variation(sums: NDArray[np.float32]) -> float:
+    chunks = np.diff(sums[::CHUNK], axis=0) / CHUNK
     return float(chunks.var(axis=0, ddof=1).mean()) + 1e-9

@@ -33,32 +33,28 @@ LEGIBLE = 4.0
 
 def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines:
     """The handwriting of a scan at any resolution and any way up, within `mask` if there is one."""
-    grey = _positive(grey)
-    scale = _scale_for(_glance(grey), grey)
+    if max(grey.shape) < SMALLEST_PAGE:
+        return Outlines.none(*grey.shape[::-1])
+    grey, scale = _first_look(grey)
     writing, turns, *_ = handwriting_of(_trace(grey, mask, scale, 0))
     better = _scale_for(writing.size / scale, grey)
     if len(writing) and (turns or max(better / scale, scale / better) > MISJUDGED):
         writing = handwriting_of(_trace(grey, mask, better, turns)).writing
-    if max(grey.shape) < SMALLEST_PAGE or writing.size_on_page < LEGIBLE:
-        return writing.select(np.zeros(len(writing), bool))
-    return writing
+    return writing if writing.size_on_page >= LEGIBLE else Outlines.none(*grey.shape[::-1])
 
 
 def trace_marks(grey: Grey) -> Outlines:
     """Whatever could be writing, by hand or not, as it lies."""
-    grey = _positive(grey)
-    return _trace(grey, None, _scale_for(_glance(grey), grey), 0)
+    grey, scale = _first_look(grey)
+    return _trace(grey, None, scale, 0)
 
 
-def _positive(grey: Grey) -> Grey:
-    return 255 - grey if is_negative(grey) else grey
-
-
-def _glance(grey: Grey) -> float:
-    width = grey.shape[1]
+def _first_look(grey: Grey) -> tuple[Grey, float]:
+    """The page with its ink dark, and the scale at which to trace it."""
+    grey, width = 255 - grey if is_negative(grey) else grey, grey.shape[1]
     step = STRIP * max(1, round(grey.size / GLANCE_PIXELS))
     strips = np.hstack([grey[:, left : left + STRIP] for left in range(min(step, width) // 3, width, step)])
-    return writing_size(*trace_ink(find_ink(darkness(strips)))[:2])
+    return grey, _scale_for(writing_size(*trace_ink(find_ink(darkness(strips)))[:2]), grey)
 
 
 def _scale_for(size: float, grey: Grey) -> float:

@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
-from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.outlines import SMALLEST_SIZE, Outlines
 
-# In pixels. Nothing smaller can be read.
-SMALLEST_SIZE = 5.0
 FEW_RUNS = 60
 MOST_OUTLINES = 1500
 # Of the natural logarithm of the runs that count towards the size. Wider is steadier, until clutter counts too.
@@ -17,20 +15,43 @@ SIZE_SPREAD = 0.9
 
 
 @kernel
-def _runs(along: NDArray[np.int16], starts: NDArray[np.int32], slack: int, stride: int) -> NDArray[np.int64]:
+def _reversals(
+    points: NDArray[np.int16], starts: NDArray[np.int32], stride: int
+) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
+    """For every `stride`th outline, the rows at which it starts, reverses and ends; and where each outline's begin."""
+    rows, bounds = (
+        np.empty(len(points) + len(starts), np.int16),
+        np.zeros(-(-(len(starts) - 1) // stride) + 1, np.int64),
+    )
+    count = np.uint64(0)
+    for n in range(len(bounds) - 1):
+        own = points[starts[n * stride] : starts[n * stride + 1]]
+        rows[count], heading = own[0, 1], 0
+        for i in range(1, len(own)):
+            step = own[i, 1] - own[i - 1, 1]
+            count += np.uint64((step != 0) & (step != heading))
+            heading = step + (heading & ((step & 1) - 1))  # kept by a level step, without a branch to mispredict
+            rows[count] = own[i, 1]
+        count += np.uint64(1)
+        bounds[n + 1] = count
+    return rows[:count], bounds
+
+
+@kernel
+def _runs(rows: NDArray[np.int16], bounds: NDArray[np.int64], slack: int) -> NDArray[np.int64]:
     """Histogram of the distances between an outline's turning points. Reversals within `slack` are roughness."""
     counts = np.zeros(1024, np.int64)
-    for outline in range(0, len(starts) - 1, stride):
-        start, end = starts[outline], starts[outline + 1]
+    for outline in range(len(bounds) - 1):
+        start, end = bounds[outline], bounds[outline + 1]
         lowest = start
         for i in range(start, end):
-            if along[i] < along[lowest]:
+            if rows[i] < rows[lowest]:
                 lowest = i
-        turn = reach = int(along[lowest])
+        turn = reach = int(rows[lowest])
         sign = 1
         for step in range(1, end - start + 1):
             i = lowest + step
-            here = int(along[i if i < end else i - end + start])
+            here = int(rows[i if i < end else i - end + start])
             if sign * (here - reach) > 0:
                 reach = here
             elif sign * (reach - here) > slack:
@@ -42,12 +63,12 @@ def _runs(along: NDArray[np.int16], starts: NDArray[np.int32], slack: int, strid
 
 def writing_size(points: NDArray[np.int16], starts: NDArray[np.int32]) -> float:
     """A robust mean, in pixels, of the vertical runs between the outlines' turning points."""
-    rows = np.ascontiguousarray(points[:, 1])
+    rows, bounds = _reversals(points, starts, 1 + len(starts) // MOST_OUTLINES)
     runs = np.arange(4, 1023)
     logs = np.log(runs)
     size = SMALLEST_SIZE
     for _ in range(2):
-        counts = _runs(rows, starts, max(1, round(size / 8)), 1 + len(starts) // MOST_OUTLINES)[runs]
+        counts = _runs(rows, bounds, max(1, round(size / 8)))[runs]
         if not counts.any():
             break
         # A few very long runs are page edges, however much outline they hold.
@@ -65,17 +86,18 @@ def writing_size(points: NDArray[np.int16], starts: NDArray[np.int32]) -> float:
 def _sharpness(
     x: NDArray[np.float64], y: NDArray[np.float64], width: float, height: float, angles: NDArray[np.float64]
 ) -> NDArray[np.float64]:
+    margin, slopes = width * 0.2 + 2, np.tan(angles)
+    profiles = np.zeros((len(angles), int(height + 2 * margin) + 2))
+    for i in range(len(x)):
+        for k in range(len(angles)):  # innermost, so that no sum waits for the one before
+            place = y[i] - x[i] * slopes[k] + margin
+            row = np.uint32(np.int32(place))
+            profiles[k, row] += 1 - place + row
+            profiles[k, row + np.uint32(1)] += place - row
     sharpness = np.zeros(len(angles))
-    margin = width * 0.2 + 2
-    for k in range(len(angles)):
-        profile = np.zeros(int(height + 2 * margin) + 2)
-        slope = np.tan(angles[k])
-        for i in range(len(x)):
-            row = y[i] - x[i] * slope + margin
-            profile[int(row)] += 1 - row + int(row)
-            profile[int(row) + 1] += row - int(row)
-        for row in range(1, len(profile)):
-            sharpness[k] += (profile[row] + profile[row - 1]) ** 2
+    for i in range(1, profiles.shape[1]):
+        for k in range(len(angles)):
+            sharpness[k] += (profiles[k, i] + profiles[k, i - 1]) ** 2
     return sharpness
 
 

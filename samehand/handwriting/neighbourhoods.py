@@ -42,18 +42,42 @@ def _fragments(
 
 
 @kernel
-def _spread(points: NDArray[np.float32], starts: NDArray[np.int32], stride: int, grid: NDArray[np.float32]) -> None:
-    """Share every `stride`th step of the paths between its four nearest grid nodes and its two nearest directions."""
-    flat, width, half, path = grid.reshape(-1), grid.shape[1], np.float32(0.5), 0
-    for i in range(0, len(points), stride):
-        while starts[path + 1] <= i:
-            path += 1
-        j = i + 1 if i + 1 < starts[path + 1] else starts[path]
-        dx, dy = points[j, 0] - points[i, 0], points[j, 1] - points[i, 1]
-        angle = np.float32(2) * abs(dy) / (abs(dx) + abs(dy) + np.float32(1e-9))  # in eighths of a turn, nearly
+def _bounds(points: NDArray[np.float32]) -> tuple[np.float32, np.float32, np.float32, np.float32]:
+    left, top, right, bottom = points[0, 0], points[0, 1], points[0, 0], points[0, 1]
+    for i in range(len(points)):
+        left, right = min(left, points[i, 0]), max(right, points[i, 0])
+        top, bottom = min(top, points[i, 1]), max(bottom, points[i, 1])
+    return left, top, right, bottom
+
+
+@kernel
+def _steps(points: NDArray[np.float32], starts: NDArray[np.int32], stride: int) -> NDArray[np.float32]:
+    """Rows of x, y and direction, in eighths of a turn, of the middle of every `stride`th step of the paths."""
+    steps = np.empty((4, -(-len(points) // stride)), np.float32)
+    xs, ys, next_xs, next_ys = steps[0], steps[1], steps[2], steps[3]
+    for n in range(len(xs)):
+        i = np.uint64(n * stride)
+        j = np.uint64(min(n * stride + 1, len(points) - 1))
+        xs[n], ys[n], next_xs[n], next_ys[n] = points[i, 0], points[i, 1], points[j, 0], points[j, 1]
+    for path in range(len(starts) - 1):
+        first, last = starts[path], starts[path + 1] - 1
+        if first <= last and last % stride == 0:
+            next_xs[last // stride], next_ys[last // stride] = points[first, 0], points[first, 1]
+    for n in range(len(xs)):
+        dx, dy = next_xs[n] - xs[n], next_ys[n] - ys[n]
+        angle = np.float32(2) * abs(dy) / (abs(dx) + abs(dy) + np.float32(1e-9))  # nearly the angle
         angle = np.float32(4) - angle if dx < 0 else angle
         angle = np.float32(8) - angle if dy < 0 else angle
-        x, y = points[i, 0] + half * dx, points[i, 1] + half * dy
+        xs[n], ys[n], next_xs[n] = xs[n] + np.float32(0.5) * dx, ys[n] + np.float32(0.5) * dy, angle
+    return steps[:3]
+
+
+@kernel
+def _spread(steps: NDArray[np.float32], grid: NDArray[np.float32]) -> None:
+    """Share each step between its four nearest grid nodes and its two nearest directions."""
+    flat, width = grid.reshape(-1), grid.shape[1]
+    for n in range(steps.shape[1]):
+        x, y, angle = steps[0, n], steps[1, n], steps[2, n]
         column, row, direction = int(x), int(y), int(angle)
         right, down, further = x - np.float32(column), y - np.float32(row), angle - np.float32(direction)
         for side, share in (direction & 7, np.float32(1) - further), ((direction + 1) & 7, further):
@@ -98,12 +122,11 @@ def neighbourhoods(paths: Paths, chosen: NDArray[np.int64]) -> NDArray[np.float3
     if not len(chosen):
         return found
     found[:, :FRAGMENT_LENGTH] = _fragments(paths.points, paths.starts, chosen, FRAGMENT_OFFSETS)
-    x, y = np.ascontiguousarray(paths.points.T)
-    left, top, right, bottom = x.min(), y.min(), x.max(), y.max()
+    left, top, right, bottom = map(np.float32, _bounds(paths.points))
     for n, width in enumerate(CELL_WIDTHS):
         corner = np.complex64(complex(left - 3 * width, top - 3 * width))
         places = ((paths.points.view(np.complex64) - corner).view(np.float32)) * np.float32(1 / width)
         grid = np.zeros((int((bottom - top) / width) + 9, int((right - left) / width) + 9, DIRECTIONS), np.float32)
-        _spread(places, paths.starts, max(1, int(width * POINTS_PER_SIZE / POINTS_PER_CELL)), grid)
+        _spread(_steps(places, paths.starts, max(1, int(width * POINTS_PER_SIZE / POINTS_PER_CELL))), grid)
         _read(grid.reshape(len(grid), -1), places[chosen], found, FRAGMENT_LENGTH + n * PATCH_LENGTH)
     return found

@@ -7,16 +7,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.products import affine
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
     layers: list[NDArray[np.float32]]  # each (inputs + 1, outputs): the last row is the bias
 
     def __call__(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        for depth, layer in enumerate(self.layers):
-            rows = (np.maximum(rows, 0, out=rows) if depth else rows) @ layer[:-1]
-            rows += layer[-1]
-        return rows
+        for layer in self.layers[:-1]:
+            rows = affine(rows, layer, least=0)
+        return affine(rows, self.layers[-1])
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
         return {f"layer{depth}": layer for depth, layer in enumerate(self.layers)}

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 # Outline length in writing sizes. A word has about 25 and a line about 200.
 LEAST_WRITING = 40.0
+# In pixels. Nothing smaller can be read.
+SMALLEST_SIZE = 5.0
 
 _HEADER = struct.Struct("<3i8d")
 
@@ -31,6 +33,12 @@ class Outlines:
     to_page: NDArray[np.float64]  # (2, 3): from the traced frame to pixels of the page
     width: int  # of the page
     height: int
+
+    @classmethod
+    def none(cls, width: int, height: int) -> Self:
+        """Those of a page without writing."""
+        points, starts, holes = np.zeros((0, 2), np.int16), np.zeros(1, np.int32), np.zeros(0, bool)
+        return cls(points, starts, holes, SMALLEST_SIZE, 0.0, np.eye(2, 3), width, height)
 
     def __len__(self) -> int:
         return len(self.holes)
@@ -53,19 +61,17 @@ class Outlines:
 
     def boxes(self) -> NDArray[np.int32]:
         """(m, 4): x, y, width and height of each outline, in the traced frame."""
-        if not len(self):
-            return np.zeros((0, 4), np.int32)
-        first, axes = self.starts[:-1], [np.ascontiguousarray(axis) for axis in self.points.T]
-        low = np.stack([np.minimum.reduceat(axis, first) for axis in axes], axis=1)
-        high = np.stack([np.maximum.reduceat(axis, first) for axis in axes], axis=1)
-        return np.hstack([low, high - low + 1]).astype(np.int32)
+        from samehand.handwriting import chains
+
+        return chains.boxes(_packed(self.points), self.starts)
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
         """The outlines marked in `keep`. Holes go with their outer outline."""
-        keep = keep & keep[self.components()]
-        lengths = self.lengths()
-        points = _packed(self.points)[np.repeat(keep, lengths)].view(np.int16).reshape(-1, 2)
-        return replace(self, points=points, starts=starts_of(lengths[keep]), holes=self.holes[keep])
+        from samehand.handwriting import chains
+
+        kept = np.flatnonzero(keep & keep[self.components()])
+        points = chains.gather(_packed(self.points), self.starts, kept)
+        return replace(self, points=points, starts=starts_of(self.lengths()[kept]), holes=self.holes[kept])
 
     def within(self, region: tuple[int, int, int, int]) -> Self:
         """The components whose middle lies in a region of the page: x, y, width, height."""
@@ -80,8 +86,9 @@ class Outlines:
 
     def extent(self) -> NDArray[np.int32]:
         """The box round all the outlines, in pixels of the page."""
-        low, high = self.points.min(axis=0), self.points.max(axis=0)
-        return self.page_boxes(np.array([[*low, *(high - low + 1)]], np.int32))[0]
+        boxes = self.boxes()
+        low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
+        return self.page_boxes(np.array([[*low, *(high - low)]], np.int32))[0]
 
     def polygons(self) -> list[NDArray[np.float32]]:
         """Each outline in pixels of the page. Fill them by the even-odd rule."""
@@ -93,7 +100,7 @@ class Outlines:
 
     def to_bytes(self) -> bytes:
         """About two bits a point: chain codes, Huffman-coded."""
-        from samehand.handwriting.chain_codes import to_turns
+        from samehand.handwriting.chains import to_turns
 
         lengths = np.where(self.holes, -self.lengths(), self.lengths()).astype("<i4")
         packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
@@ -110,7 +117,7 @@ class Outlines:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         # Here, so that commands which read no outlines do not wait for the compiler's import.
-        from samehand.handwriting.chain_codes import from_turns
+        from samehand.handwriting.chains import from_turns
 
         count, width, height, size, skew, *to_page = _HEADER.unpack_from(data)
         body = zlib.decompress(data[_HEADER.size :])

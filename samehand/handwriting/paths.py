@@ -21,47 +21,60 @@ class Paths:
 
 
 @kernel
+def _smooth(outline: NDArray[np.int16], reach: int, sums: NDArray[np.int64], smooth: NDArray[np.int64]) -> None:
+    """Sum the points in a triangular window, as x + 2³² y. The first comes again at the end."""
+    count, once, twice = len(outline), np.int64(0), np.int64(0)
+    for i in range(count + 2 * reach - 1):  # the outline, wrapped round at both ends
+        j = i - reach + 1
+        at = np.uint64(j + count if j < 0 else j - count if j >= count else j)
+        once += np.int64(outline[at, 0]) + (np.int64(outline[at, 1]) << 32)
+        twice += once
+        sums[np.uint64(i + 2)] = twice
+    middle, end = sums[reach:], sums[2 * reach :]
+    for i in range(count + 1):
+        smooth[i] = end[i] - 2 * middle[i] + sums[i]
+
+
+@kernel
 def _resample(
     points: NDArray[np.int16], starts: NDArray[np.int32], size: float, skew: float, reach: int, step: float
 ) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
-    # No step of an outline is longer than a pixel's diagonal.
-    out = np.empty((int(1.5 * len(points) / size / step) + len(starts), 2), np.float32)
-    out_starts = np.zeros(len(starts), np.int32)
-    smooth = np.empty((len(points) + 1, 3), np.float32)
-    xs, ys = np.empty((2, len(points) + 2 * reach), np.int32)
-    cos, sin = np.cos(skew) / (size * reach**2), np.sin(skew) / (size * reach**2)
-    total = 0
+    """Each step has a loop of its own, without branches, so that most of them are done eight points at a time."""
+    longest = 1
     for outline in range(len(starts) - 1):
-        start, count = starts[outline], starts[outline + 1] - starts[outline]
+        longest = max(longest, starts[outline + 1] - starts[outline] + 1)
+    per_point = 1.5 / size / step  # no step of an outline is longer than a pixel's diagonal
+    out = np.empty((int(per_point * len(points)) + len(starts), 2), np.float32)
+    out_starts = np.zeros(len(starts), np.int32)
+    sums, smooth = np.zeros(longest + 2 * reach, np.int64), np.empty(longest, np.int64)
+    xs, ys, along = np.empty(longest, np.float32), np.empty(longest, np.float32), np.zeros(longest, np.float32)
+    passed = np.empty(int(per_point * longest) + 3, np.uint32)
+    cos, sin = np.cos(skew) / (size * reach**2), np.sin(skew) / (size * reach**2)
+    total, one = 0, np.uint32(1)
+    for outline in range(len(starts) - 1):
+        count = starts[outline + 1] - starts[outline]
         if count > 2 * reach + 2:
-            for i in range(count + 2 * reach):  # the outline, wrapped round at both ends
-                j = i - reach + 1
-                j = start + (j + count if j < 0 else j - count if j >= count else j)
-                xs[i], ys[i] = points[j, 0], points[j, 1]
-            for span in count + reach, count + 1:  # two running sums make a triangular window
-                x = y = 0
-                for i in range(reach - 1):
-                    x, y = x + xs[i], y + ys[i]
-                for i in range(span):
-                    x, y = x + xs[i + reach - 1], y + ys[i + reach - 1]
-                    xs[i], ys[i], x, y = x, y, x - xs[i], y - ys[i]
-            length = 0.0
+            _smooth(points[starts[outline] : starts[outline + 1]], reach, sums, smooth)
             for i in range(count + 1):
-                smooth[i, 0], smooth[i, 1] = cos * xs[i] + sin * ys[i], cos * ys[i] - sin * xs[i]
-                if i:
-                    length += np.sqrt((smooth[i, 0] - smooth[i - 1, 0]) ** 2 + (smooth[i, 1] - smooth[i - 1, 1]) ** 2)
-                smooth[i, 2] = length
+                x, y = np.int32(smooth[i]), np.int32(smooth[i] >> 32)
+                xs[i], ys[i] = cos * x + sin * y, cos * y - sin * x
+            length = 0.0
+            for i in range(count):
+                length += np.sqrt((xs[i + 1] - xs[i]) ** 2 + (ys[i + 1] - ys[i]) ** 2)
+                along[i + 1] = length
             wanted = int(length / step + 0.5)
             if wanted >= 6:
-                i = 0
+                # For each new point, the last old one before it.
+                spacing, per_length, target, before = length / wanted, wanted / length, out[total:], np.uint32(0)
+                passed[: wanted + 2] = 0
+                for i in range(count):
+                    passed[np.uint32(np.ceil(along[i] * per_length))] = i
                 for k in range(wanted):
-                    at = k * (length / wanted)
-                    while smooth[i + 1, 2] <= at:
-                        i += 1
-                    share = (at - smooth[i, 2]) / (smooth[i + 1, 2] - smooth[i, 2])
-                    out[total, 0] = smooth[i, 0] + share * (smooth[i + 1, 0] - smooth[i, 0])
-                    out[total, 1] = smooth[i, 1] + share * (smooth[i + 1, 1] - smooth[i, 1])
-                    total += 1
+                    before = max(before, passed[k])
+                    share = (k * spacing - along[before]) / (along[before + one] - along[before])
+                    target[k, 0] = xs[before] + share * (xs[before + one] - xs[before])
+                    target[k, 1] = ys[before] + share * (ys[before + one] - ys[before])
+                total += wanted
         out_starts[outline + 1] = total
     return out[:total], out_starts
 

@@ -1,6 +1,5 @@
 """Rubbing out ruled, dotted and stave lines while sparing the strokes that cross them."""
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,33 +21,68 @@ LEAST_SHARE = 0.01
 
 @kernel
 def _thin_runs(ink: NDArray[np.uint8], points: NDArray[np.int16], thickest: int) -> NDArray[np.int32]:
-    """Rows of x, top and length of the short vertical runs of ink."""
+    """Rows of x, top and length of the short vertical runs of ink, found without branches to mispredict."""
     runs = np.empty((3, len(points)), np.int32)
-    count = 0
+    tops = count = np.uint64(0)
     for i in range(1, len(points)):
-        x, y = points[i, 0], points[i, 1]
-        if x < points[i - 1, 0] and (y == 0 or not ink[y - 1, x]):  # outlines run leftwards along the top of ink
-            length = 1
-            while length <= thickest and y + length < len(ink) and ink[y + length, x]:
-                length += 1
-            runs[0, count], runs[1, count], runs[2, count] = x, y, length
-            count += length <= thickest
-    return runs[:, :count].copy()
+        runs[0, tops], runs[1, tops] = points[i, 0], points[i, 1]
+        tops += np.uint64(points[i, 0] < points[i - 1, 0])  # outlines run leftwards along the top of ink
+    last = len(ink) - 1
+    for i in range(tops):
+        x, y = np.uint32(runs[0, i]), runs[1, i]
+        length = unbroken = 1
+        for below in range(y + 1, min(y + thickest, last) + 1):
+            unbroken &= ink[np.uint32(below), x]
+            length += unbroken
+        runs[0, count], runs[1, count], runs[2, count] = x, y, length
+        count += np.uint64((length <= thickest) & ((y == 0) | (ink[np.uint32(max(y - 1, 0)), x] == 0)))
+    return runs[:, :count]
 
 
 @kernel
-def _best_tracks(gains: NDArray[np.float32], enough: np.float32) -> NDArray[np.float32]:
-    """For each block and row, the most that a track from the left can have gained on reaching it.
+def _gains(cells: NDArray[np.int32], blocks: int, height: int) -> NDArray[np.float32]:
+    """For each block and row, what a track two pixels thick gains there, with thin ink at these flat indices."""
+    gains = np.zeros(blocks * height, np.float32)
+    for cell in cells:
+        gains[cell - 1] += 1
+        gains[cell] += 1
+    for cell in range(len(gains)):
+        gains[cell] = gains[cell] * np.float32(1 + GAP_COST) - np.float32(GAP_COST * BLOCK)
+    return gains.reshape(blocks, height)
+
+
+@kernel
+def _add_best_tracks(
+    gains: NDArray[np.float32], enough: np.float32, backwards: bool, totals: NDArray[np.float32]
+) -> None:
+    """Add, for each block and row, the most that a track from one side can have gained on reaching it.
 
     Gains past `enough` are lost, or a long rule could pay for a detour through every letter near it.
     """
-    best = np.zeros(gains.shape, np.float32)
-    for block in range(1, len(gains)):
-        before = best[block - 1] + gains[block - 1]
-        for row in range(1, len(before) - 1):
-            bent = max(before[row - 1], before[row + 1]) - np.float32(BEND_COST)
-            best[block, row] = min(enough, max(np.float32(0), max(before[row], bent)))
-    return best
+    best, leaving = np.zeros(gains.shape[1], np.float32), np.empty(gains.shape[1], np.float32)
+    for step in range(len(gains)):
+        block = len(gains) - 1 - step if backwards else step
+        for row in range(len(best)):
+            leaving[row] = best[row] + gains[block, row]
+            totals[block, row] += best[row]
+        for row in range(len(best) - 2):
+            bent = max(leaving[row], leaving[row + 2]) - np.float32(BEND_COST)
+            best[row + 1] = min(enough, max(np.float32(0), max(leaving[row + 1], bent)))
+
+
+@kernel
+def _on_best_tracks(through: NDArray[np.float32], cells: NDArray[np.int32], enough: np.float32) -> NDArray[np.bool_]:
+    """Whether a track that gains enough, and nearly as much as any close by, covers each of these flat indices."""
+    covered, height, reach = np.zeros(len(cells), np.bool_), through.shape[1], int(enough / np.float32(BEND_COST))
+    flat = through.reshape(-1)
+    for i in range(len(cells)):
+        for cell in range(cells[i] - 1, cells[i] + 1):
+            if flat[cell] > enough and not covered[i]:
+                row, nearby = cell % height, flat[cell]
+                for other in range(cell - min(reach, row), cell + min(reach + 1, height - row)):
+                    nearby = max(nearby, flat[np.uint64(other)])
+                covered[i] = flat[cell] >= nearby - np.float32(2 * BEND_COST)
+    return covered
 
 
 def _on_rules(x: NDArray[np.int32], y: NDArray[np.int32], lengths: NDArray[np.int32], size: float) -> NDArray[np.bool_]:
@@ -57,16 +91,13 @@ def _on_rules(x: NDArray[np.int32], y: NDArray[np.int32], lengths: NDArray[np.in
     rows -= rows.min() - 1
     height = int(rows.max()) + 3
     cells = x // BLOCK * height + rows
-    counts = np.bincount(cells, minlength=(x.max() // BLOCK + 1) * height + 1).astype(np.float32)
-    gains = ((counts[:-1] + counts[1:]) * np.float32(1 + GAP_COST) - np.float32(GAP_COST * BLOCK)).reshape(-1, height)
-    enough = np.float32(LEAST_GAIN * size)
-    through = _best_tracks(gains, enough) + gains
+    gains, enough = _gains(cells, int(x.max()) // BLOCK + 1, height), np.float32(LEAST_GAIN * size)
+    through = gains.copy()
+    _add_best_tracks(gains, enough, False, through)
     if through.max() <= enough:
         return np.zeros(len(x), bool)
-    through += _best_tracks(gains[::-1].copy(), enough)[::-1]
-    best_nearby = cv2.dilate(through, np.ones((1, 2 * int(enough / BEND_COST) + 1), np.uint8))
-    on_track = (through > enough) & (through >= best_nearby - 2 * BEND_COST)
-    return on_track.take(cells) | on_track.take(cells - 1)
+    _add_best_tracks(gains, enough, True, through)
+    return _on_best_tracks(through, cells, enough)
 
 
 def erase_rules(ink: NDArray[np.uint8], points: NDArray[np.int16], size: float) -> bool:

@@ -13,6 +13,7 @@ from samehand.handwriting.compiled import kernel
 from samehand.handwriting.neighbourhoods import evenly, neighbourhoods
 from samehand.handwriting.network import Network
 from samehand.handwriting.paths import Paths
+from samehand.handwriting.products import nearest
 
 # Neighbourhoods read on a page. More cost time, and steady the signature of a dense page only a little.
 MOST_NEIGHBOURHOODS = 3600
@@ -22,21 +23,19 @@ ROOT_SOFTENING = 1e-6
 
 @kernel
 def residuals(
-    features: NDArray[np.float32], nearest: NDArray[np.intp], centres: NDArray[np.float32]
+    features: NDArray[np.float32], owners: NDArray[np.int32], centres: NDArray[np.float32]
 ) -> NDArray[np.float32]:
     """For each centre, the sum of its features' differences from it."""
     sums = np.zeros(centres.shape, np.float32)
     for row in range(len(features)):
-        total, feature, centre = sums[nearest[row]], features[row], centres[nearest[row]]
+        total, feature, centre = sums[owners[row]], features[row], centres[owners[row]]
         for k in range(len(feature)):
             total[k] += feature[k] - centre[k]
     return sums
 
 
-def nearest_centres(features: NDArray[np.float32], centres: NDArray[np.float32]) -> NDArray[np.intp]:
-    closeness = features @ centres.T
-    closeness -= (centres**2).sum(axis=1) / 2
-    return closeness.argmax(axis=1)
+def nearest_centres(features: NDArray[np.float32], centres: NDArray[np.float32]) -> NDArray[np.int32]:
+    return nearest(features, centres, (centres**2).sum(axis=1) / 2)[0]
 
 
 def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:

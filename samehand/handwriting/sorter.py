@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.measures import SMALLEST_SIZE, measured
+from samehand.handwriting.measures import measured
 from samehand.handwriting.neighbourhoods import evenly, neighbourhoods
 from samehand.handwriting.network import Network
-from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.outlines import SMALLEST_SIZE, Outlines
 from samehand.handwriting.paths import Paths, smooth_paths
 
 # The network's outputs: the kind of mark, the quarter turns clockwise that it has been given, and the logarithm

@@ -5,104 +5,134 @@ outlines would cost more than decoding the scan.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from samehand.handwriting.chains import gather
 from samehand.handwriting.compiled import kernel
 from samehand.handwriting.outlines import starts_of
 
-# What a pixel of the working copy holds.
-FRESH, TRACED, TRACED_WITH_PAPER_TO_THE_RIGHT, BESIDE_A_HOLE = 255, 1, 2, 3
+# Images here have a bit for each pixel, row after row, so that a whole page stays in the cache.
+Bits = NDArray[np.uint64]
+MARGIN = 8  # bits of paper before each row
+
+# A pixel's neighbours, anticlockwise from the one on its right.
+ACROSS, DOWN = np.array([1, 1, 0, -1, -1, -1, 0, 1], np.int32), np.array([0, -1, -1, -1, 0, 1, 1, 1], np.int32)
+RIGHT, LEFT = 0, 4
+# Their places among the nine bits of the square round it.
+PLACES = 3 * DOWN + ACROSS + 4
+ALONE = 1 << 4
+
+
+def _exits() -> NDArray[np.uint8]:
+    """By the direction in which a border reaches a pixel, times 512, plus its square: the direction it leaves in."""
+    arrival, square, turn = np.ogrid[:8, :512, 5:13]
+    inked = square >> PLACES[(arrival + turn) % 8] & 1
+    return ((arrival[..., 0] + 5 + inked.argmax(axis=2)) % 8).astype(np.uint8).ravel()
+
+
+EXITS = _exits()
 
 
 @kernel
-def _follow(pixels: NDArray[np.uint8], width: int, first: int, hole: bool, trail: NDArray[np.int32], count: int) -> int:
-    """Append one border's pixels to `trail`, as flat indices, and return its new length."""
-    steps = (1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1)
-    direction = paper = 0 if hole else 4
-    while True:
-        direction = (direction - 1) & 7
-        if pixels[first + steps[direction]] or direction == paper:
-            break
-    if direction == paper:
-        pixels[first], trail[count] = TRACED_WITH_PAPER_TO_THE_RIGHT, first
-        return count + 1
-    here, last = first, first + steps[direction]
-    while True:
-        came_from = direction
-        direction += 1
-        while not pixels[here + steps[direction & 7]]:
-            direction += 1
-        direction &= 7
-        if 0 <= direction - 1 < came_from:
-            pixels[here] = TRACED_WITH_PAPER_TO_THE_RIGHT
-        elif pixels[here] == FRESH:
-            pixels[here] = TRACED
-        trail[count] = here
-        count += 1
-        if here == last and here + steps[direction] == first:
-            return count
-        here += steps[direction]
-        direction = (direction + 4) & 7
+def _square(ink: NDArray[np.uint8], width: int, pixel: int) -> np.int64:
+    """The nine bits round a pixel."""
+    square = np.int64(0)
+    for row in range(3):
+        byte = np.uint64(((pixel - 1) >> 3) + (row - 1) * (width >> 3))
+        sixteen = np.int64(ink[byte]) | np.int64(ink[byte + np.uint64(1)]) << 8
+        square |= ((sixteen >> ((pixel - 1) & 7)) & 7) << (3 * row)
+    return square
 
 
 @kernel
-def _borders(
-    pixels: NDArray[np.uint8], width: int, edges: NDArray[np.intp], room: int
-) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]:
-    """All borders' pixels, where each border starts among them, and the outer border of its component.
+def _has(bits: Bits, pixel: int) -> bool:
+    return bool((bits[np.uint64(pixel >> 6)] >> np.uint64(pixel & 63)) & np.uint64(1))
 
-    `edges` are the pixels before and at the end of each horizontal run of ink.
+
+@kernel
+def _mark(bits: Bits, pixel: int, wanted: bool) -> None:
+    bits[np.uint64(pixel >> 6)] |= np.uint64(wanted) << np.uint64(pixel & 63)
+
+
+@kernel
+def _borders(ink: Bits, width: int, room: int) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+    """All borders' points as x + 65536 y, where each border starts among them, and the pixel it is tied to.
+
+    An outer border is tied to none, or -1. A hole is tied to the start of the run of ink that it was found from, which
+    lies on an earlier border of the same component.
     """
-    trail = np.empty(room, np.int32)
-    starts = np.zeros(len(edges) + 1, np.int32)
-    outer = np.empty(len(edges), np.int64)
-    holes, beside = np.empty(len(edges), np.int64), np.empty(len(edges), np.int64)
-    found = hole_count = 0
-    for i in range(len(edges)):
-        hole = i % 2 == 1
-        first = edges[i] + 1 - hole
-        if pixels[first] == FRESH or (hole and pixels[first] == TRACED):
-            starts[found + 1] = _follow(pixels, width, first, hole, trail, starts[found])
-            outer[found] = found
-            if hole:
-                holes[hole_count], beside[hole_count] = found, edges[i - 1] + 1
-                hole_count += 1
+    trail, starts, ties = np.empty(room, np.int32), np.empty(room // 4 + 1, np.int32), np.empty(room // 4, np.int32)
+    traced, passed_on_right = np.zeros(len(ink), np.uint64), np.zeros(len(ink), np.uint64)
+    ink_bytes, moves = ink.view(np.uint8), np.empty(len(EXITS), np.int32)
+    for case in range(len(EXITS)):
+        moves[case] = DOWN[EXITS[case]] * width + ACROSS[EXITS[case]]
+    one, top = np.uint64(1), np.uint64(63)
+    starts[0] = found = count = 0
+    for word in range(1, len(ink) - 1):
+        run_starts = ink[word] & ~(ink[word] << one | ink[word - 1] >> top)
+        run_ends = ink[word] & ~(ink[word] >> one | ink[word + 1] << top)
+        while True:
+            waiting = (run_starts & ~traced[word]) | (run_ends & ~passed_on_right[word])
+            if not waiting:
+                break
+            first = 64 * word + np.int64(trailing_zeros(waiting))  # type: ignore[call-arg]
+            hole = _has(traced, first) or _has(ink, first - 1)
+            tie = first if hole else -1
+            while hole and _has(ink, tie - 1):
+                tie -= 1
+            square, back = _square(ink_bytes, width, first), RIGHT if hole else LEFT
+            while square != ALONE and not (square >> PLACES[back]) & 1:
+                back = (back - 1) & 7
+            last = first + DOWN[back] * width + ACROSS[back]
+            here, point, arrival = first, ((first // width - 1) << 16) + first % width - MARGIN, back ^ 4
+            while True:
+                case = np.uint64(arrival * 512 + _square(ink_bytes, width, here))
+                leaving = np.int64(EXITS[case])
+                _mark(traced, here, True)
+                _mark(passed_on_right, here, ((leaving - 1) & 7 < arrival ^ 4) | (square == ALONE))
+                trail[np.uint64(count)] = point
+                count += 1
+                if ((here == last) & (here + moves[case] == first)) | (square == ALONE):
+                    break
+                here, point, arrival = here + moves[case], point + (DOWN[leaving] << 16) + ACROSS[leaving], leaving
+            starts[found + 1], ties[found] = count, tie
             found += 1
+    return trail[:count], starts[: found + 1], ties[:found]
 
-    # The run that a hole was found from starts on an earlier border of the same component.
-    for k in range(hole_count):
-        pixels[beside[k]] = BESIDE_A_HOLE
-    for border in range(found):
-        for i in range(starts[border], starts[border + 1]):
-            if pixels[trail[i]] == BESIDE_A_HOLE:
-                pixels[trail[i]] = TRACED
-                low, high = 0, hole_count
+
+@kernel
+def _outer_borders(
+    trail: NDArray[np.int32], starts: NDArray[np.int32], ties: NDArray[np.int32], width: int, words: int
+) -> NDArray[np.int64]:
+    """For each border, the outer one of its component."""
+    outer, holes, tied = np.arange(len(ties)), np.empty(len(ties), np.int64), np.zeros(words, np.uint64)
+    count = 0
+    for border in range(len(ties)):
+        if ties[border] >= 0:
+            _mark(tied, ties[border], True)
+            holes[count] = border
+            count += 1
+    for border in range(len(ties)):
+        for point in trail[starts[border] : starts[border + 1]]:
+            pixel = ((point >> 16) + 1) * width + (point & 0xFFFF) + MARGIN
+            if _has(tied, pixel):
+                low, high = 0, count
                 while low < high:
                     middle = (low + high) // 2
-                    low, high = (middle + 1, high) if beside[middle] < trail[i] else (low, middle)
-                outer[holes[low]] = outer[border]
-    return trail[: starts[found]], starts[: found + 1], outer[:found]
-
-
-@kernel
-def _gather(
-    trail: NDArray[np.int32], starts: NDArray[np.int32], order: NDArray[np.intp], width: int
-) -> NDArray[np.int16]:
-    points = np.empty((len(trail), 2), np.int16)
-    count = 0
-    for border in order:
-        for i in range(starts[border], starts[border + 1]):
-            row = np.uint32(trail[i]) // np.uint32(width)
-            points[count, 0], points[count, 1] = trail[i] - row * width - 1, row - 1
-            count += 1
-    return points
+                    low, high = (middle + 1, high) if ties[holes[middle]] < pixel else (low, middle)
+                if outer[holes[low]] == holes[low]:
+                    outer[holes[low]] = outer[border]
+    return outer
 
 
 def trace_ink(ink: NDArray[np.uint8]) -> tuple[NDArray[np.int16], NDArray[np.int32], NDArray[np.bool_]]:
-    """The points, starts and holes of `Outlines`, from an image that is 255 for ink and 0 for paper."""
-    pixels, width = np.pad(ink, 1).ravel(), ink.shape[1] + 2
-    edges = np.flatnonzero(pixels[1:] != pixels[:-1])
-    room = 4 * int(np.count_nonzero(pixels))  # each step of an outline passes a different side of an ink pixel
-    trail, starts, outer = _borders(pixels, width, edges, room)
-    order = np.argsort(outer, kind="stable")
-    return _gather(trail, starts, order, width), starts_of(np.diff(starts)[order]), outer[order] != order
+    """The points, starts and holes of `Outlines`, from an image that is 0 for paper."""
+    rows, width = np.packbits(ink, axis=1, bitorder="little"), (ink.shape[1] + 2 * MARGIN + 63) // 64 * 64
+    padded = np.zeros((len(ink) + 2, width // 8), np.uint8)
+    padded[1:-1, MARGIN // 8 : MARGIN // 8 + rows.shape[1]] = rows
+    bits = padded.view(np.uint64).ravel()
+    room = 4 * int(np.bitwise_count(bits).sum())  # each step of an outline passes a different side of an ink pixel
+    trail, starts, ties = _borders(bits, width, room)
+    order = np.argsort(_outer_borders(trail, starts, ties, width, len(bits)), kind="stable")
+    return gather(trail, starts, order), starts_of(np.diff(starts)[order]), ties[order] >= 0

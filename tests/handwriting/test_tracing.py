@@ -8,7 +8,7 @@ from samehand.handwriting.tracing import trace_ink
 
 def speckle(seed):
     rng = np.random.default_rng(seed)
-    return (rng.random(rng.integers(1, 50, 2)) < rng.random()).astype(np.uint8) * 255
+    return (rng.random(rng.integers(1, [50, 140])) < rng.random()).astype(np.uint8) * 255
 
 
 def outlines_of(ink):
@@ -33,6 +33,12 @@ def test_stored_outlines_come_back_whole(ink):
     back = Outlines.from_bytes(found.to_bytes())
     for name, value in vars(found).items():
         np.testing.assert_array_equal(getattr(back, name), value)
+
+
+def test_boxes_are_those_of_opencv():
+    found = outlines_of(speckle(4))
+    expected = [list(cv2.boundingRect(chain.astype(np.int32))) for chain in np.split(found.points, found.starts[1:-1])]
+    assert found.boxes().tolist() == expected
 
 
 def test_a_region_keeps_a_ring_with_its_hole_and_leaves_the_rest():
