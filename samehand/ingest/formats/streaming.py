@@ -3,17 +3,20 @@
 import logging
 from typing import IO, Any
 
+import cv2
 import numpy as np
 import pyvips
 from numpy.typing import NDArray
 
 from samehand.ingest.formats.pixels import View, check_memory, plain
+from samehand.ingest.formats.scan import shrink
 
 pyvips.cache_set_max(0)  # no image is read twice
 pyvips.concurrency_set(1)  # pages are spread over processes already
 logging.getLogger("pyvips").setLevel(logging.ERROR)
 
-LUMA = [[0.299, 0.587, 0.114]]  # as JPEG, Pillow and OpenCV weigh the colours
+BAND_ROWS = 32  # of a master, this many stay in the processor's cache
+SAMPLES = {"uchar": np.uint8, "ushort": np.uint16}
 
 
 def decode_streamed(
@@ -37,11 +40,22 @@ def decode_streamed(
         image = (image[:3].invert() * image[3].invert() / white).cast(image.format)
     elif image.interpretation in ("lab", "labs", "labq"):
         image = image.colourspace("srgb")
+    to_grey = image.bands == 3 and image.format in SAMPLES and not view.colour
+    if to_grey and 1 < factor <= min(image.width, image.height):
+        return plain(_grey_by_bands(image, factor), view), orientation
     if factor > 1:
-        if image.bands == 3 and not view.colour:
-            image = (image.recomb(LUMA) + (0 if image.format == "float" else 0.5)).cast(image.format)
         image = image.shrink(min(factor, image.width), min(factor, image.height))
     return plain(image[:4].numpy() if image.bands > 4 else image.numpy(), view), orientation
+
+
+def _grey_by_bands(image: Any, factor: int) -> NDArray[Any]:
+    """OpenCV greys and shrinks a colour master several times faster than libvips does."""
+    region, step, bands = pyvips.Region.new(image), max(BAND_ROWS, factor), []
+    for top in range(0, image.height - factor + 1, step):
+        rows = region.fetch(0, top, image.width, min(step, image.height - top))
+        colour = np.frombuffer(rows, SAMPLES[image.format]).reshape(-1, image.width, 3)
+        bands.append(shrink(np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)), factor))
+    return np.vstack(bands)
 
 
 def jpeg_ends_early(stream: IO[bytes]) -> bool:
