@@ -1,14 +1,14 @@
 """What one running server holds, and how its requests reach pages."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Lock, Semaphore
+from threading import Semaphore
 from typing import Any, TypeVar, cast
 
 from samehand.archive import Archive
 from samehand.cores import cores
+from samehand.recent import Recent
 from samehand.records import Region
 from samehand.search.pages import Page
 from samehand.search.queries import StoredQuery, read_queries
@@ -25,30 +25,6 @@ MOST_DRAWN_AT_ONCE = 8  # each may take 100 MB
 PLACES = frozenset({"source", "volume", "archive"})
 
 
-class Pictures:
-    """Encoded pictures, most recently used last."""
-
-    def __init__(self) -> None:
-        self._kept: OrderedDict[Hashable, bytes] = OrderedDict()
-        self._bytes, self._lock = 0, Lock()
-        self.drawing = Semaphore(MOST_DRAWN_AT_ONCE)
-
-    def get(self, key: Hashable, draw: Callable[[], bytes]) -> bytes:
-        with self._lock:
-            if key in self._kept:
-                self._kept.move_to_end(key)
-                return self._kept[key]
-        with self.drawing:
-            content = draw()
-        with self._lock:
-            if content and key not in self._kept:
-                self._kept[key] = content
-                self._bytes += len(content)
-            while self._bytes > PICTURE_CACHE_BYTES:
-                self._bytes -= len(self._kept.popitem(last=False)[1])
-        return content
-
-
 @dataclass
 class Site:
     archive: Archive
@@ -56,13 +32,23 @@ class Site:
     scans: Path  # where scans that are added through the page are kept
     uploads: Uploads = field(default_factory=Uploads)
     jobs: Jobs = field(default_factory=Jobs)
-    pictures: Pictures = field(default_factory=Pictures)
+    pictures: Recent[bytes] = field(default_factory=lambda: Recent(PICTURE_CACHE_BYTES, len))
+    drawing: Semaphore = field(default_factory=lambda: Semaphore(MOST_DRAWN_AT_ONCE))
     # More searches at once than cores would finish no sooner, and would take more memory.
     working: Semaphore = field(default_factory=lambda: Semaphore(max(2, cores())))
 
     def close(self) -> None:
         self.jobs.close()
         self.uploads.close()
+
+    def picture(self, key: Hashable, draw: Callable[[], bytes]) -> bytes:
+        """Encoded, and kept for the next visitor unless it is empty."""
+        if (content := self.pictures.get(key)) is None:
+            with self.drawing:
+                content = draw()
+            if content:
+                self.pictures.add(key, content)
+        return content
 
     def page(self, id_: str) -> Page:
         page = self.archive.store.pages([id_]).get(id_)

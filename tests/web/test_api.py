@@ -96,13 +96,16 @@ def test_pages_are_drawn_from_their_outlines_when_the_scan_is_gone(serve, tmp_pa
         assert 0.03 < (picture(client.get(f"api/pages/{id_}/strip"))[..., 1] < 128).mean() < 0.3
 
 
-def test_query_of_several_pages_has_an_id_for_each(reader):
+def test_query_of_several_pages_has_an_id_for_each(reader, jpeg):
     pages = [Image.fromarray(generate_page(writer, 9)) for writer in (1, 6)]
     pages[0].save(book := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:])
     leaves = reader.post("api/queries", files={"file": ("book.tif", book.getvalue())}).json()["leaves"]
     found = [reader.get("api/search", params={"page": leaf["id"], "top": 1}).json() for leaf in leaves]
     assert [record["hits"][0]["writer"] for record in found] == ["Generated writer 1", "Generated writer 6"]
     assert reader.get(f"api/pages/{leaves[0]['id'][:-1]}3").status_code == 404
+    files = {"a": ("book.tif", book.getvalue()), "b": ("b.jpg", jpeg(6, 10))}
+    verdicts = [reader.post("api/verify", files=files, params={"page_a": page}).json()["verdict"] for page in (1, 2)]
+    assert verdicts == ["different", "same"]
 
 
 def test_bad_requests_get_a_sentence_that_names_the_cause(reader, jpeg):

@@ -151,9 +151,9 @@ def _scan(site: Site, id_: str, longest: int) -> bytes:
 
 def _drawn(site: Site, id_: str, what: tuple[object, ...], draw: Callable[[], bytes]) -> bytes:
     if site.uploads.find(id_):  # never cached, or it would outlast its query
-        with site.pictures.drawing:
+        with site.drawing:
             return draw()
-    return site.pictures.get((id_, site.page(id_).ink_key, *what), draw)
+    return site.picture((id_, site.page(id_).ink_key, *what), draw)
 
 
 def picture_response(content: bytes, media_type: str = "image/jpeg") -> Response:

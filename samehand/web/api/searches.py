@@ -100,8 +100,10 @@ def verify(site: TheSite, a: PageId, b: PageId, options: Pairing) -> VerifyRecor
 
 
 @routes.post("/verify", **gives(VerifyRecord))
-def verify_files(site: TheSite, a: UploadFile, b: UploadFile, options: Pairing) -> VerifyRecord:
-    with _passing(site, a, 1) as first, _passing(site, b, 1) as second:
+def verify_files(
+    site: TheSite, a: UploadFile, b: UploadFile, options: Pairing, page_a: Leaf = 1, page_b: Leaf = 1
+) -> VerifyRecord:
+    with _passing(site, a, page_a) as first, _passing(site, b, page_b) as second:
         return verify(site, first, second, options)
 
 
@@ -113,14 +115,14 @@ def compare_pages(site: TheSite, a: PageId, b: PageId, options: Pairing) -> dict
 
 @routes.get("/reports/comparison", **gives_file("text/html"))
 def comparison_report(site: TheSite, a: PageId, b: PageId, options: Pairing) -> Response:
-    with site.pictures.drawing:
+    with site.drawing:
         return _download("comparison", report.comparison_report(*_compared(site, a, b, options)))
 
 
 @routes.get("/reports/search", **gives_file("text/html"))
 def search_report(site: TheSite, page: PageId, options: Searching) -> Response:
     record = search(site, page, options)
-    with site.pictures.drawing:
+    with site.drawing:
         searched = (record, [site.exhibit(page, region_of(options.region))])
         return _download("search", report.search_report(site.archive.store, [searched], vars(options)))
 

@@ -107,7 +107,7 @@ def letter_shapes(site: TheSite, group: str, shapes: Annotated[int, Query(ge=1, 
         raise _gone(group)
     key = ("shapes", shapes, store.model_id(), *((page.id, page.ink_key) for page in pages))
     ids = [page.id for page in pages]
-    return picture_response(site.pictures.get(key, lambda: drawing.encode(typical_shapes(store, ids, shapes))))
+    return picture_response(site.picture(key, lambda: drawing.encode(typical_shapes(store, ids, shapes))))
 
 
 def _writer(store: Store, group: str) -> WriterRecord:
