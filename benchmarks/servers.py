@@ -1,5 +1,6 @@
-"""OpenSearch, Redis and workers of a benchmark's own, as `samehand services up` sets them up."""
+"""OpenSearch, Redis, workers and a web server of a benchmark's own."""
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -7,6 +8,9 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+
+import httpx
+import psutil
 
 from benchmarks.figures import SAMEHAND
 from samehand.queues.board import Board
@@ -41,3 +45,16 @@ def running_workers(broker: str, kind: str, count: int) -> Iterator[list[subproc
         for worker in workers:
             worker.terminate()
             worker.wait()
+
+
+@contextmanager
+def serving(folder: str) -> Iterator[tuple[httpx.Client, psutil.Process]]:
+    command = [*SAMEHAND, "serve", "--archive", folder, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http://\S+", server.stderr.readline())[0]
+            with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
+                client.get("api/health").raise_for_status()
+                yield client, psutil.Process(server.pid)
+        finally:
+            server.terminate()

@@ -1,9 +1,7 @@
 """The web page: from a drop to hits on screen, many searches at once, and the writers view of a large archive."""
 
 import base64
-import re
 import statistics
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,8 +13,9 @@ import httpx
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.figures import SAMEHAND, Figure, baseline, median_seconds, set_pages
+from benchmarks.figures import Figure, baseline, median_seconds, set_pages
 from benchmarks.filler import MEAN_PAGES_A_WRITER, fill, filler_pages, hide_real_pages
+from benchmarks.servers import serving
 from samehand import Archive
 from samehand.cores import in_batches
 from samehand.search.store import StoredPage
@@ -55,19 +54,6 @@ def measure(quick: bool) -> list[Figure]:
         grow(archive, hidden.bases, size)
         with serving(folder) as (client, _), new_tab() as tab:
             return figures + large_views(tab, client, size)
-
-
-@contextmanager
-def serving(folder: str) -> Iterator[tuple[httpx.Client, psutil.Process]]:
-    command = [*SAMEHAND, "serve", "--archive", folder, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            url = re.search(r"http://\S+", server.stderr.readline())[0]
-            with httpx.Client(base_url=url, timeout=300, trust_env=False) as client:
-                client.get("api/health").raise_for_status()
-                yield client, psutil.Process(server.pid)
-        finally:
-            server.terminate()
 
 
 @contextmanager
