@@ -43,7 +43,7 @@ def _hit(store: Store, heading: str, hit: Found | None) -> dict[str, Any]:
 
 
 def _shown(store: Store, id_: str, writer: str) -> dict[str, Any]:
-    exhibit = Exhibit.of(next(read_queries(store, StoredQuery(id_))))
+    exhibit = Exhibit(next(read_queries(store, StoredQuery(id_))))
     outlines, page = exhibit.query.outlines, store.pages([id_])[id_]
     size = outlines.size * abs(outlines.to_page[:, 0]).max()
     return {

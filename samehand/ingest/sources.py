@@ -22,7 +22,7 @@ from samehand.ingest.formats.files import locate
 from samehand.ingest.formats.kinds import HEAD_BYTES, kind_of
 from samehand.ingest.formats.layouts import Layout, read_layouts
 from samehand.ingest.formats.links import server_of
-from samehand.ingest.formats.listing import Listing
+from samehand.ingest.formats.listing import Listing, numbered
 from samehand.ingest.formats.page_source import PageSource
 from samehand.ingest.formats.pixels import Decoded, View, plain
 from samehand.ingest.formats.refusal import Refusal, Unreadable, cause_of, reading
@@ -133,10 +133,8 @@ def _only(pages: Iterable[PageSource | Unreadable], wanted: str, location: str) 
 def _scans(pages: Iterable[PageSource | Unreadable], name: str) -> Iterator[tuple[int, Scan]]:
     """A page that fails does not hide the pages after it: the error comes last."""
     failure: InputError | None = None
-    number, first_source = 0, None
-    for page in pages:
-        first_source = first_source or page.source
-        number = page.page if page.page and page.source == first_source else number + 1
+    number = 0
+    for number, page in numbered(pages):
         try:
             if isinstance(page, Unreadable):
                 raise InputError(f"{page.source}: {page.reason}")

@@ -12,7 +12,7 @@ from samehand.records import Region
 from samehand.search.filters import INDEXED, Filter, equal, present
 from samehand.search.models import under_current_model
 from samehand.search.pages import Page
-from samehand.search.queries import Query, QueryInput, answer_each, own_pages
+from samehand.search.queries import Query, QueryInput, answer_each, answer_pooled, own_pages
 from samehand.search.ranking import rank
 from samehand.search.searching import check_region
 from samehand.search.store import Store
@@ -115,17 +115,11 @@ def identify(
     def answer(pages: Sequence[Query]) -> IdentifyRecord:
         return under_current_model(store, lambda model: _identify(store, model, pages, writers, top))
 
-    if not pool:
-        yield from cast(Iterator[IdentifyRecord], answer_each(store, queries, lambda query: answer([query]), region))
-        return
-    pages: dict[object, Query] = {}
-    for read in answer_each(store, queries, lambda query: query, region):
-        if isinstance(read, Query):
-            pages.setdefault((read.fingerprint or len(pages), read.region), read)  # twice is no more evidence
-        else:
-            yield cast(IdentifyRecord, read)
-    if pages:
-        yield answer(list(pages.values())) | {"queries": [{"query": q.name, "page": q.page} for q in pages.values()]}
+    if pool:
+        records = answer_pooled(store, queries, answer, region)
+    else:
+        records = answer_each(store, queries, lambda query: dict(answer([query])), region)
+    return cast(Iterator[IdentifyRecord], records)
 
 
 def _identify(store: Store, model: Model, queries: Sequence[Query], writers: int, top: int) -> IdentifyRecord:

@@ -1,24 +1,29 @@
 """What can be asked about: an image in any form, or a page of the archive."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from threading import Semaphore
 from typing import Any, TypeAlias, TypeVar
 
-from samehand.cores import each_in_order
+from samehand.cores import cores, each_in_order
 from samehand.errors import InputError
 from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.ingest.sources import Scan, cause_of, locate, open_query
+from samehand.ingest.formats.listing import numbered
+from samehand.ingest.sources import PageSource, Scan, Unreadable, cause_of, list_pages, open_query, read_page
 from samehand.ingest.tracing import lack_of_writing, on_page, trace_scan
 from samehand.records import Image, Region
 from samehand.search.filters import Clause, term
 from samehand.search.pages import Page, page_id
-from samehand.search.store import Store
+from samehand.search.store import Store, is_url
 
 Result = TypeVar("Result")
+
+# A decoded master fills a gigabyte, so few are read at once. A slow library must not hold up the files at hand.
+_DECODING, _FETCHING = Semaphore(max(2, cores())), Semaphore(4)
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,14 @@ class Query:
     stored: Page | None = None
     thumbnail: bytes | None = None
     fingerprint: str = ""  # as in Page
-    source: str = ""  # as ingest would spell it
+    origin: PageSource | None = None  # None for a page that was given as bytes or as an array
     region: Region | None = None  # that `outlines` were cut to
+
+    @property
+    def source(self) -> str:
+        """As ingest would spell it."""
+        place = self.stored or self.origin
+        return place.source if place else ""
 
     def describe(self, store: Store | None, model: Model) -> Description:
         if store and self.stored and self.region is None:
@@ -56,7 +67,7 @@ QueryInput: TypeAlias = "Image | StoredQuery | Query"
 
 @dataclass(frozen=True)
 class Opened:
-    """A page that is decoded but not yet traced, or the failure to decode it."""
+    """A page that is found but not yet traced, or the failure to find it."""
 
     name: str
     page: int | None
@@ -66,7 +77,8 @@ class Opened:
 def own_pages(queries: Sequence[Query]) -> Clause:
     """The archive's pages that are these very pages: those with their bytes, and those at their paths."""
     by_bytes = [term("fingerprint", query.fingerprint) for query in queries]
-    return Clause(terms=(*by_bytes, *(term("id", page_id(query.source, query.page)) for query in queries)))
+    places = filter(None, (query.stored or query.origin for query in queries))
+    return Clause(terms=(*by_bytes, *(term("id", page_id(place.source, place.page)) for place in places)))
 
 
 def name_of(given: QueryInput) -> str:
@@ -80,11 +92,9 @@ def name_of(given: QueryInput) -> str:
     return "<bytes>" if isinstance(given, bytes | bytearray | memoryview) else "<array>"
 
 
-def read_queries(
-    store: Store | None, given: QueryInput, region: Region | None = None, *, named: bool = True
-) -> Iterator[Query]:
-    """Each page of the input, traced. Raises InputError. `named` is as for `open_query`."""
-    return (opened.trace() for opened in open_pages(store, given, region, named=named))
+def read_queries(store: Store | None, given: QueryInput, region: Region | None = None) -> Iterator[Query]:
+    """Each page of the input, traced. Raises InputError."""
+    return (opened.trace() for opened in open_pages(store, given, region))
 
 
 def answer_each(
@@ -101,32 +111,72 @@ def answer_each(
     return each_in_order(work, (opened for given in inputs for opened in open_pages(store, given, region)))
 
 
-def open_pages(
-    store: Store | None, given: QueryInput, region: Region | None, *, named: bool = True
-) -> Iterator[Opened]:
+def answer_pooled(
+    store: Store | None,
+    inputs: Iterable[QueryInput],
+    answer: Callable[[Sequence[Query]], Mapping[str, Any]],
+    region: Region | None = None,
+    accept: Callable[[Query], Query] = lambda query: query,
+) -> Iterator[dict[str, Any]]:
+    """An `error` for each page that cannot be read or accepted, then one answer for all the others together."""
+    queries: dict[object, Query] = {}
+    for read in answer_each(store, inputs, accept, region):
+        if isinstance(read, Query):
+            queries.setdefault((read.fingerprint or len(queries), read.region), read)  # twice is no more evidence
+        else:
+            yield read
+    if pooled := list(queries.values()):
+        yield {**answer(pooled), "queries": [{"query": query.name, "page": query.page} for query in pooled]}
+
+
+def open_pages(store: Store | None, given: QueryInput, region: Region | None) -> Iterator[Opened]:
+    """A file's pages are only listed here. Each is decoded when it is traced, which several cores can do at once."""
     name = name_of(given)
     try:
         if isinstance(given, StoredQuery | Query):
             query = given if isinstance(given, Query) else _stored(store, given.id)
             yield Opened(query.name, query.page, partial(_cut, query, region))
-            return
-        source = locate(given) if isinstance(given, str | os.PathLike) else ""
-        for page, scan in open_query(given, named=named):
-            yield Opened(name, page, partial(_traced, name, source, page, scan, region))
+        elif isinstance(given, str | os.PathLike):
+            number = 0
+            for number, page in numbered(list_pages([given])):
+                yield Opened(name, page.page and number, partial(trace_listed, name, number, page, region))
+            if not number:
+                raise InputError(f"{name}: it holds no pages.")
+        else:
+            for number, scan in open_query(given):
+                yield Opened(name, number, partial(_trace_decoded, name, number, scan, region))
     except InputError as error:
         yield Opened(name, None, partial(_raise, error))
 
 
-def _raise(error: InputError) -> Query:
-    raise error
+def turn_to_read(location: str) -> Semaphore:
+    return _FETCHING if is_url(location) else _DECODING
 
 
-def _traced(name: str, source: str, page: int, scan: Scan, region: Region | None) -> Query:
+def trace_listed(name: str, number: int, page: PageSource | Unreadable, region: Region | None) -> Query:
+    """An error names the page's own source, which `name` may only hold."""
+    if isinstance(page, Unreadable):
+        raise InputError(f"{page.source}{f', page {page.page}' if page.page else ''}: {page.reason}")
+    try:
+        with turn_to_read(page.location):
+            scan = read_page(page)
+            outlines = trace_scan(scan, region)
+    except InputError as error:
+        leaf = f", page {page.page}" if page.pages > 1 else ""
+        raise InputError(f"{page.source}{leaf}: {cause_of(error, page.source)}") from error
+    return Query(name, number, outlines, scan.sha256, fingerprint=scan.fingerprint, origin=page, region=region)
+
+
+def _trace_decoded(name: str, number: int, scan: Scan, region: Region | None) -> Query:
     try:
         outlines = trace_scan(scan, region)
     except InputError as error:
-        raise InputError(f"{name}: {cause_of(error)}") from error
-    return Query(name, page, outlines, scan.sha256, None, scan.thumbnail(), scan.fingerprint, source, region)
+        raise InputError(f"{name}: {error}") from error
+    return Query(name, number, outlines, scan.sha256, None, scan.thumbnail(), scan.fingerprint, region=region)
+
+
+def _raise(error: InputError) -> Query:
+    raise error
 
 
 def _stored(store: Store | None, id_: str) -> Query:
@@ -135,8 +185,8 @@ def _stored(store: Store | None, id_: str) -> Query:
         raise InputError(f"{id_}: the archive has no page with this id.")
     if outlines is None:
         raise InputError(f"{page.source}: {page.reason}")
-    thumbnail = store.thumbnails([id_]).get(id_)
-    return Query(page.source, page.page, outlines, page.sha256, page, thumbnail, page.fingerprint, page.source)
+    thumbnail, origin = store.thumbnails([id_]).get(id_), PageSource.from_json(page.origin) if page.origin else None
+    return Query(page.source, page.page, outlines, page.sha256, page, thumbnail, page.fingerprint, origin)
 
 
 def _cut(query: Query, region: Region | None) -> Query:

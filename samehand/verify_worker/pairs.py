@@ -239,11 +239,11 @@ def verify_known(
 ) -> VerifyRecord:
     """One ratio for a questioned sample against all the pages of `known`, which are said to be by one person."""
     examiner = Examiner(store, method, level)
-    asked = examiner.read(questioned, region)
-    opened = (page for given in known for page in open_pages(store, given, None))
-    sides = list(each_in_order(lambda page: examiner.side(page.trace()), islice(opened, MOST_KNOWN + 1)))
-    if not 0 < len(sides) <= MOST_KNOWN:
+    opened = list(islice((page for given in known for page in open_pages(store, given, None)), MOST_KNOWN + 1))
+    if not 0 < len(opened) <= MOST_KNOWN:
         raise UsageError(f"Give from 1 to {MOST_KNOWN} known pages.")
+    asked = examiner.read(questioned, region)
+    sides = list(each_in_order(lambda page: examiner.side(page.trace()), opened))
     records = [KnownRecord(name=s.query.name, page=s.query.page, used=True, fits=True, reason=None) for s in sides]
     _sift_known(examiner, asked, sides, records)
     used = [side.parts[0] for side, record in zip(sides, records, strict=True) if record["used"]]

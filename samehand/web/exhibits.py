@@ -4,50 +4,33 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from threading import Semaphore
 from typing import Any
 
 import numpy as np
 
-from samehand.cores import cores
 from samehand.errors import InputError
 from samehand.ingest.formats.files import is_url
-from samehand.ingest.sources import PageSource, list_pages, picture
-from samehand.search.queries import Query
+from samehand.ingest.sources import picture
+from samehand.search.queries import Query, turn_to_read
 from samehand.web import drawing
 from samehand.web.drawing import Pixels, Size
 
 # Twenty strips a search: fetching twenty scans from a library, or decoding twenty masters, is too much for that.
 MOST_PIXELS_FOR_A_STRIP = 30_000_000
 
-# A decoded master fills a gigabyte, so few are read at once. A slow library must not hold up the files at hand.
-_DECODING, _FETCHING = Semaphore(max(2, cores())), Semaphore(4)
-
-
-def turn_to_read(location: str) -> Semaphore:
-    return _FETCHING if is_url(location) else _DECODING
-
 
 @dataclass(frozen=True)
 class Exhibit:
     query: Query
-    origin: PageSource | None  # None for a page that was given as bytes or as an array
-
-    @classmethod
-    def of(cls, query: Query) -> "Exhibit":
-        if query.stored:
-            return cls(query, PageSource.from_json(query.stored.origin) if query.stored.origin else None)
-        listed = list_pages([query.source]) if query.source else ()
-        return cls(query, next((p for p in listed if isinstance(p, PageSource) and p.page == query.page), None))
 
     def size(self, longest: int) -> Size:
         return drawing.fitted(self.query.outlines.width, self.query.outlines.height, longest)
 
     def scan(self, longest: int) -> Pixels | None:
         """None if the file has gone, or is no longer the one whose ink was traced."""
-        if self.origin:
-            with suppress(InputError), turn_to_read(self.origin.location):
-                return np.asarray(picture(self.origin, longest, sha256=self.query.sha256))
+        if origin := self.query.origin:
+            with suppress(InputError), turn_to_read(origin.location):
+                return np.asarray(picture(origin, longest, sha256=self.query.sha256))
         return None
 
     def picture(self, longest: int) -> tuple[Pixels, bool]:
@@ -60,7 +43,7 @@ class Exhibit:
         """A few lines, large enough to read."""
         outlines = self.query.outlines
         box = drawing.fullest_strip(outlines, size[0] / size[1])
-        at_hand = self.origin and not is_url(self.origin.location)
+        at_hand = self.query.origin and not is_url(self.query.origin.location)
         if at_hand and outlines.width * outlines.height <= MOST_PIXELS_FOR_A_STRIP:
             on_page = box[2] * np.hypot(*outlines.to_page[:, 0])
             halvings = max(0, int(np.log2(on_page / size[0])))

@@ -26,7 +26,7 @@ SEARCH_LIMITS = [*LIMITS, "Only the hits listed were weighed. The same hand may 
 
 
 def write_comparison_report(path: Location, comparison: Comparison) -> None:
-    save_report(path, comparison_report(comparison, *map(Exhibit.of, comparison.queries)))
+    save_report(path, comparison_report(comparison, *map(Exhibit, comparison.queries)))
 
 
 def write_known_report(
@@ -38,11 +38,11 @@ def write_known_report(
     region: Region | None = None,
 ) -> None:
     def pages() -> Iterator[dict[str, Any]]:
-        yield _page(Exhibit.of(next(read_queries(store, questioned, region))), "A: questioned")
+        yield _page(Exhibit(next(read_queries(store, questioned, region))), "A: questioned")
         queries = (query for given in known for query in read_queries(store, given))
         for query, sifted in zip(queries, record["known"], strict=True):
             note = f" ({'used, but' if sifted['used'] else 'left out'}: {sifted['reason']})" if sifted["reason"] else ""
-            yield _page(Exhibit.of(query), f"B: known{note}")
+            yield _page(Exhibit(query), f"B: known{note}")
 
     save_report(path, _comparison(in_words(record), pages()))
 
@@ -62,7 +62,7 @@ def write_search_report(
             exhibits = []
             for part in [] if "error" in record else record.get("queries", [dict(record)]):
                 page = next((page for page in opened if (page.name, page.page) == (part["query"], part["page"])), None)
-                exhibits += [Exhibit.of(page.trace())] if page else []
+                exhibits += [Exhibit(page.trace())] if page else []
             yield record, exhibits
 
     save_report(path, search_report(store, searches(), options))
@@ -112,7 +112,7 @@ def _hit(store: Store, hit: Hit) -> dict[str, Any]:
     strip, (x, y, width, height) = None, hit["region"]
     with suppress(InputError):  # removed since the search
         query = next(read_queries(store, StoredQuery(hit["id"]), (x, y, width, height) if hit["hands"] else None))
-        strip = drawing.data_uri(drawing.encode(Exhibit.of(query).strip(STRIP)))
+        strip = drawing.data_uri(drawing.encode(Exhibit(query).strip(STRIP)))
     words = [sentence(str(text)) for key in ("reason", "strength") if (text := hit.get(key))]
     ratio = "" if hit["log10_lr"] is None else f"Likelihood ratio {hit['log10_lr']:+.1f} (log₁₀)."
     facts = {"Evidence": " ".join([*words, ratio, f"Score {hit['score']:.3f}."]), **_catalogued(hit)}

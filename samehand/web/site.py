@@ -63,7 +63,7 @@ class Site:
         page = self.page(id_)
         whole = next(read_queries(self.archive.store, StoredQuery(page.id)))
         whole = replace(whole, name=base_name(page.source)) if self.access.read_only else whole
-        return Exhibit.of(next(read_queries(self.archive.store, whole, region)))
+        return Exhibit(next(read_queries(self.archive.store, whole, region)))
 
     def shown(self, record: Record) -> Record:
         """A public catalogue does not tell its visitors how the server's disk is laid out."""

@@ -15,14 +15,14 @@ from threading import Lock
 from typing import IO
 
 from samehand.errors import InputError, SamehandError, UsageError
+from samehand.ingest.formats.documents import close_kept
 from samehand.ingest.formats.files import is_url
 from samehand.ingest.formats.kinds import CONTAINERS, HEAD_BYTES, kind_of
 from samehand.ingest.formats.refusal import reading
-from samehand.ingest.sources import PageSource, Unreadable, cause_of, list_pages, read_page
-from samehand.ingest.tracing import trace_scan
+from samehand.ingest.sources import PageSource, Unreadable, list_pages
 from samehand.records import Region
-from samehand.search.queries import Query
-from samehand.web.exhibits import Exhibit, turn_to_read
+from samehand.search.queries import Query, trace_listed, turn_to_read
+from samehand.web.exhibits import Exhibit
 
 KEPT_MINUTES = 30  # after its last use
 MOST_KEPT = 64
@@ -59,19 +59,13 @@ class Upload:
             self.traced[page, region] = query
             if len(self.traced) > MOST_TRACINGS:
                 del self.traced[next(iter(self.traced))]
-        return Exhibit(query, self.leaves[page])
+        return Exhibit(query)
 
     def _trace(self, leaf: PageSource, region: Region | None) -> Query:
         try:
-            with turn_to_read(leaf.location):
-                scan = read_page(leaf)
-                outlines = trace_scan(scan, region)
-        except InputError as error:
-            raise InputError(f"{self.name}: {cause_of(error, leaf.source)}") from error
-        source = "" if self.file else leaf.source
-        return Query(
-            self.name, leaf.page, outlines, scan.sha256, fingerprint=scan.fingerprint, source=source, region=region
-        )
+            return trace_listed(self.name, leaf.page, leaf, region)
+        except InputError as error:  # it must not tell where the server keeps its files
+            raise InputError(str(error).replace(leaf.source, self.name)) from error
 
 
 class Uploads:
@@ -117,6 +111,8 @@ class Uploads:
     def discard(self, upload: Upload) -> None:
         with self._lock:
             self._kept.pop(upload.key, None)
+        for source in {leaf.source for leaf in upload.leaves.values()}:
+            close_kept(source)  # or its bytes would stay on the disk
         if upload.file:
             upload.file.unlink(missing_ok=True)
 

@@ -5,9 +5,12 @@ import subprocess
 import sys
 
 import pytest
+import tifffile
+from PIL import Image
 
 from samehand.cli.main import COMMANDS
 from samehand.cli.output import ProgressLines
+from samehand.generated import generate_page
 
 
 def test_help_imports_nothing_heavy():
@@ -111,3 +114,25 @@ def test_log_file_is_told_the_time_left(capsys, monkeypatch):
     for done in (0, 10, 100):
         progress("Reading pages", done, 400)
     assert capsys.readouterr().err == "Reading pages: 100 of 400, 0:01:30 left\n"
+
+
+def test_each_unreadable_page_of_a_query_gets_its_own_record(samehand, ingested, tmp_path):
+    pages = [Image.fromarray(generate_page(writer, 9)) for writer in (1, 2, 3, 4)]
+    pages[0].save(book := tmp_path / "book.tif", save_all=True, append_images=pages[1:], compression="tiff_lzw")
+    with tifffile.TiffFile(book) as tiff, book.open("r+b") as file:
+        for damaged in (0, 2):
+            file.seek(tiff.pages[damaged].dataoffsets[0])
+            file.write(b"\xff" * 1000)
+    ran = samehand("search", book, "--archive", ingested, "--json", "--top", 1)
+    assert (ran.status, [record["page"] for record in ran.records]) == (3, [1, 2, 3, 4])
+    assert [f"book.tif, page {page}: " in ran.records[page - 1]["error"] for page in (1, 3)] == [True, True]
+    assert [record["hits"][0]["writer"] for record in ran.records[1::2]] == ["Generated writer 2", "Generated writer 4"]
+
+
+def test_page_of_a_changed_file_is_not_a_hit_for_itself(samehand, archive, tmp_path):
+    pages = [Image.fromarray(generate_page(writer, 9)) for writer in (1, 2)]
+    pages[0].save(book := tmp_path / "book.pdf", save_all=True, append_images=pages[1:])
+    archive.ingest(book, workers=1)
+    book.write_bytes(book.read_bytes() + b"\n")
+    (record,) = samehand("search", f"{book}#page=2", "--archive", archive.store.location, "--json", "--all").records
+    assert (str(book), 2) not in [(hit["source"], hit["page"]) for hit in record["hits"]]

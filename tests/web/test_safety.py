@@ -1,12 +1,17 @@
 import io
 import json
+import os
 import time
+from contextlib import closing
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from samehand import Archive, UsageError
+from samehand.generated import generate_page
 from samehand.web import uploads
 from samehand.web.access import MB, Access
 
@@ -117,6 +122,18 @@ def test_queries_leave_the_disk_when_they_are_old_or_too_many(jpeg, monkeypatch)
     assert [upload.file.exists() for upload in (first, second, third)] == [False, True, False]
     kept.close()
     assert not second.file.exists()
+
+
+def test_discarded_pdf_is_not_held_open():
+    page = Image.fromarray(generate_page(1, 1, lines=2))
+    page.save(book := io.BytesIO(), "PDF", save_all=True, append_images=[page])
+    with closing(uploads.Uploads()) as kept:
+        upload = kept.add_file("book.pdf", io.BytesIO(book.getvalue()))
+        upload.exhibit(2, None)
+        held = next(file.fd for file in psutil.Process().open_files() if upload.key in file.path)
+        kept.discard(upload)
+    with pytest.raises(OSError):
+        os.fstat(held)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

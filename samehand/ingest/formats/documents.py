@@ -89,17 +89,18 @@ def decode_kept(
         document = _kept.pop((location, stamp), None) or Document(opener())
         _kept[location, stamp] = document
         # Registered last, so that it runs before pypdfium2's own hook, which complains of open documents.
-        atexit.unregister(_close_kept)
-        atexit.register(_close_kept)
+        atexit.unregister(close_kept)
+        atexit.register(close_kept)
         if len(_kept) > KEPT_OPEN:
             _kept.pop(next(iter(_kept))).close()
         return document.decode(page, view), document.sha256
 
 
-def _close_kept() -> None:
+def close_kept(location: str | None = None) -> None:
+    """Let go of one file, or of all."""
     with _lock:
-        while _kept:
-            _kept.popitem()[1].close()
+        for key in [key for key in _kept if location in (None, key[0])]:
+            _kept.pop(key).close()
 
 
 def _forget() -> None:

@@ -1,7 +1,7 @@
 """Find the pages in files, folders and addresses, without decoding any."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 from samehand.ingest.formats import files, folders, limits
@@ -159,6 +159,15 @@ class Listing:
             yield from self._address(member.location, member.trusted, chain)
         else:
             yield from self._file(member.location, "", len(chain))
+
+
+def numbered(pages: Iterable[PageSource | Unreadable]) -> Iterator[tuple[int, PageSource | Unreadable]]:
+    """The pages of the first source keep their numbers. In a folder or a collection, the others count on from those."""
+    number, first_source = 0, None
+    for page in pages:
+        first_source = first_source or page.source
+        number = page.page if page.page and page.source == first_source else number + 1
+        yield number, page
 
 
 def _read_record(stream: IO[bytes], kind: str, origin: Origin) -> Linked:
