@@ -5,11 +5,10 @@ objects are printed. Credentials come from SAMEHAND_USER, SAMEHAND_PASSWORD and 
 """
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from samehand.cli.options import add_archive, add_json
 from samehand.cli.output import print_json, say
-from samehand.errors import SamehandError
+from samehand.saving import whole_file
 
 UNNAMED = "letters"
 
@@ -48,10 +47,8 @@ def run(options: Namespace) -> int:
         done = {"dashboard": f"{server.url}/app/dashboards#/view/{object_id(name, 'overview')}"}
         say(f"Imported {len(objects)} objects. Open {done['dashboard']}")
     elif options.output:
-        try:
-            Path(options.output).write_text(as_ndjson(objects))
-        except OSError as error:
-            raise SamehandError(f"{options.output}: {error.strerror}. Give a file that can be written.") from error
+        with whole_file(options.output) as file:
+            file.write(as_ndjson(objects))
         done = {"output": options.output}
         say(f"Wrote {len(objects)} objects to {options.output}. Import it under Management, Saved objects.")
     else:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from samehand.cli.options import add_archive, add_json, open_archive
 from samehand.cli.output import exit_status, plural, say
 from samehand.cli.search import add_search, searching
-from samehand.errors import UsageError
+from samehand.errors import SamehandError, UsageError
 
 if TYPE_CHECKING:
     from samehand.records import SearchRecord
@@ -44,6 +44,8 @@ def run(options: Namespace) -> int:
             if "error" in record:
                 say(record["error"])
             yield record
+        if all(errors):
+            raise SamehandError("No query could be read, so nothing was exported.")
 
     with open_archive(options) as archive:
         count = archive.export(

@@ -4,14 +4,15 @@ import csv
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TextIO
 
 from samehand.cores import in_batches
-from samehand.errors import SamehandError, UsageError
+from samehand.errors import UsageError
 from samehand.records import SearchRecord, page_record
+from samehand.saving import whole_file
 from samehand.search.filters import INDEXED, Filter, present
 from samehand.search.store import Store
 
@@ -68,30 +69,13 @@ def export(
     format, path = format_of(output, format), Path(output) if isinstance(output, str | os.PathLike) else None
     if base_url and (format != "iiif" or path is None):
         raise UsageError("A base URL is for a IIIF manifest that is written to a file.")
-    with opened(output, "utf-8-sig" if format == "csv" else "utf-8") as file:
+    encoding = "utf-8-sig" if format == "csv" else "utf-8"
+    with whole_file(output, encoding) if isinstance(output, str | os.PathLike) else nullcontext(output) as file:
         if format == "iiif":
             from samehand.search.manifest import write_manifest
 
             return write_manifest(store, rows, file, title=title, path=path, base_url=base_url)
         return write_csv(rows, file) if format == "csv" else write_lines(rows, file)
-
-
-@contextmanager
-def opened(output: str | os.PathLike[str] | TextIO, encoding: str) -> Iterator[TextIO]:
-    """An earlier export stays as it was until the new one is whole."""
-    if not isinstance(output, str | os.PathLike):
-        yield output
-        return
-    partial = Path(f"{output}.partial")
-    try:
-        with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
-            yield file
-        partial.replace(output)
-    except OSError as error:
-        raise SamehandError(f"{output}: it cannot be written ({error.strerror}).") from error
-    finally:
-        if os.path.exists(partial):
-            partial.unlink()
 
 
 def write_lines(rows: Iterable[Row], file: TextIO) -> int:

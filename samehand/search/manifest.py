@@ -81,10 +81,10 @@ def served_image(origin: PageSource) -> dict[str, Any] | None:
 
 
 def picture_of(store: Store, page: Page, origin: PageSource | None) -> bytes:
-    """From the scan or, if that has moved, its stored thumbnail."""
+    """From the scan or, if that has moved or changed, its stored thumbnail."""
     try:
         if origin:
-            picture(origin, LONGEST_SIDE).save(jpeg := io.BytesIO(), "JPEG", quality=75)
+            picture(origin, LONGEST_SIDE, sha256=page.sha256).save(jpeg := io.BytesIO(), "JPEG", quality=75)
             return jpeg.getvalue()
     except InputError:
         pass

@@ -9,7 +9,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
-from samehand.errors import SamehandError, UsageError
+from samehand.errors import UsageError
+from samehand.saving import whole_file
 
 templates = Environment(loader=PackageLoader("samehand.web"), autoescape=True, trim_blocks=True)
 
@@ -30,14 +31,6 @@ def check_report_path(path: str | os.PathLike[str]) -> None:
 
 
 def save_report(path: str | os.PathLike[str], parts: Iterable[str]) -> None:
-    """An earlier report stays until the new one is whole."""
     check_report_path(path)
-    partial = Path(f"{os.fspath(path)}.{os.getpid()}.part")
-    try:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            file.writelines(parts)
-        partial.replace(path)
-    except OSError as error:
-        raise SamehandError(f"{path}: the report cannot be written ({error.strerror}).") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with whole_file(path) as file:
+        file.writelines(parts)

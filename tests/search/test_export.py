@@ -44,12 +44,13 @@ def test_groups_come_largest_first(archive):
     assert [(row["group"], row["group_size"]) for row in rows] == [("b", 3)] * 3 + [("a", 2)] * 2
 
 
-def test_manifest_holds_its_pictures_even_when_the_scans_have_gone(scans, tmp_path):
+@pytest.mark.parametrize("fate", ["moved", "replaced"])
+def test_manifest_holds_its_pictures_even_when_the_scans_have_gone(scans, tmp_path, fate):
     with Archive(tmp_path / "archive") as archive:
         kept, gone = (shutil.copy(scans / f"generated-001-0{at}.jpg", tmp_path / f"{at}.jpg") for at in (1, 2))
         archive.ingest([kept, gone])
         archive.store.update({page.id: {"fields": {"note": "<img src=x>"}} for page in archive.store.scan()})
-        gone.unlink()
+        gone.unlink() if fate == "moved" else shutil.copy(scans / "generated-002-01.jpg", gone)
         archive.export("pages", tmp_path / "manifest.json")
     canvases = json.loads((tmp_path / "manifest.json").read_text())["items"]
     bodies = [canvas["items"][0]["items"][0]["body"]["id"] for canvas in canvases]
