@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from samehand.cli import options as shared
-from samehand.cli.output import plural, print_json, print_table, progress_bar, say
+from samehand.cli.output import leaf, plural, print_json, print_table, progress_bar, say
 
 if TYPE_CHECKING:
     from samehand.search.grouping import GroupRecord
@@ -53,9 +53,8 @@ def run(options: Namespace) -> int:
 
 
 def decide(store: Store, options: Namespace) -> str:
-    from samehand.ingest.sources import locate
     from samehand.search import decisions
-    from samehand.search.pages import page_id
+    from samehand.search.upkeep import one_page
 
     if options.undo:
         undone = decisions.undo(store)
@@ -65,9 +64,7 @@ def decide(store: Store, options: Namespace) -> str:
     elif options.merge:
         decisions.merge_groups(store, *options.merge)
     else:
-        source, _, page = options.take_out.partition("#page=")
-        by_path = page_id(locate(source), int(page) if page.isdecimal() else 1)
-        decisions.take_out(store, by_path if store.pages([by_path]) else options.take_out)
+        decisions.take_out(store, one_page(store, options.take_out).id)
     return "Done. `samehand group --undo` takes it back."
 
 
@@ -79,7 +76,7 @@ def show(records: Iterable[GroupRecord], top: int) -> None:
         if not (group := record["group"]):
             alone += 1
             continue
-        place = os.path.basename(record["source"]) + (f", page {record['page']}" if record["page"] > 1 else "")
+        place = leaf(os.path.basename(record["source"]), record["page"])
         groups.setdefault(group, []).append(place)
         if record["writer"]:
             writers.setdefault(group, record["writer"])

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from samehand.cli import options as shared
-from samehand.cli.output import plain, plural, print_answers, print_table
+from samehand.cli.output import plain, print_answers, print_table, query_name
 
 if TYPE_CHECKING:
     from samehand.search.identify import IdentifyRecord
@@ -32,9 +32,7 @@ def run(options: Namespace) -> int:
 
 
 def show(record: IdentifyRecord, *, first: bool) -> None:
-    name = record["query"] + (f", page {record['page']}" if record["page"] != 1 else "")
-    if len(record.get("queries", ())) > 1:
-        name = f"{plural(len(record['queries']), 'page')} pooled"
+    name = query_name(record)
     print(("" if first else "\n") + plain(f"{name}: {record['writer'] or 'unknown (' + str(record['reason']) + ')'}"))
     rows = [
         [each["writer"], each["pages"], each["verdict"], f"{each['log10_lr']:+.1f}", each["reason"] or each["strength"]]

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from samehand.cli.options import add_archive, add_broker, add_json, add_workers, open_archive
-from samehand.cli.output import exit_status, plural, print_json, progress_bar, say
+from samehand.cli.output import exit_status, leaf, plural, print_json, progress_bar, say
 from samehand.errors import SamehandError
 
 if TYPE_CHECKING:
@@ -78,8 +78,7 @@ def report(records: Iterable[IngestRecord], *, as_json: bool) -> Counter[str]:
         if as_json:
             print_json(record)
         elif record["status"] in ("failed", "skipped"):
-            page = f", page {record['page']}" if (record["page"] or 1) > 1 else ""
-            say(f"{record['status']}: {record['source']}{page}: {record['reason']}")
+            say(f"{record['status']}: {leaf(record['source'], record['page'])}: {record['reason']}")
     return counts
 
 

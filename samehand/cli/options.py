@@ -73,6 +73,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
 def open_archive(options: Namespace) -> Archive:
     if not options.archive:
         raise UsageError("Say which archive: --archive FOLDER_OR_URL, or set SAMEHAND_ARCHIVE.")

@@ -13,6 +13,8 @@ from unicodedata import combining, east_asian_width
 
 # Seconds between two lines of progress in a log file.
 LOG_EVERY = 10
+# Seconds before a message is worth saying again.
+REPEAT_AFTER = 60
 # File names and catalogue text must not be able to move the cursor or recolour the terminal.
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -30,8 +32,15 @@ def say(text: str) -> None:
 
 
 class Messages(logging.Handler):
+    """Several processes may each have the same thing to say, such as that they are compiling. Once is enough."""
+
+    latest = ("", 0.0)
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(self.format(record))
+        text = self.format(record)
+        if text != self.latest[0] or record.created > self.latest[1] + REPEAT_AFTER:
+            self.latest = text, record.created
+            say(text)
 
 
 def width_of(text: str) -> int:
@@ -51,6 +60,15 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
 
 def plural(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def leaf(name: str, page: int | None) -> str:
+    return f"{name}, page {page}" if page and page > 1 else name
+
+
+def query_name(record: Mapping[str, Any]) -> str:
+    pooled = len(record.get("queries", ()))
+    return f"{plural(pooled, 'page')} pooled" if pooled > 1 else leaf(record["query"], record["page"])
 
 
 def exit_status(done: int, failed: int) -> int:

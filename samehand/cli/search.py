@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from samehand.cli import options as shared
-from samehand.cli.output import plain, plural, print_answers, print_table, say
+from samehand.cli.output import leaf, plain, plural, print_answers, print_table, query_name, say
 
 if TYPE_CHECKING:
     from samehand.archive import Archive
@@ -63,9 +63,7 @@ def run(options: Namespace) -> int:
 
 
 def show(record: SearchRecord, *, first: bool = True) -> None:
-    name = record["query"] + (f", page {record['page']}" if record["page"] != 1 else "")
-    if len(record.get("queries", ())) > 1:
-        name = f"{plural(len(record['queries']), 'page')} pooled"
+    name = query_name(record)
     print(("" if first else "\n") + plain(f"{name}: {plural(record['total'], 'page')} searched"))
     if hands := record.get("hands"):
         regions = " or ".join(",".join(map(str, hand)) for hand in hands)
@@ -88,9 +86,7 @@ def show(record: SearchRecord, *, first: bool = True) -> None:
 def hit_row(hit: Hit) -> list[object]:
     years = dict.fromkeys(date[:4] for date in (hit["date_from"], hit["date_to"]) if date)
     source = hit["source"].removeprefix(os.getcwd() + os.sep)
-    place = (
-        source + (f", page {hit['page']}" if hit["page"] > 1 else "") + (f" ({hit['label']})" if hit["label"] else "")
-    )
+    place = leaf(source, hit["page"]) + (f" ({hit['label']})" if hit["label"] else "")
     note = "another scan of the same sheet" if hit["duplicate"] else ""
     if hit["hands"]:
         note = note or f"several hands; matched {','.join(map(str, hit['region']))}"

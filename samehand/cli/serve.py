@@ -3,7 +3,7 @@
 It listens on this machine only. To let others in, set SAMEHAND_TOKEN and give --host."""
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
 from samehand.cli import options as shared
 from samehand.cli.output import say
@@ -14,7 +14,7 @@ DEFAULT_PORT = 8000
 def add_arguments(parser: ArgumentParser) -> None:
     shared.add_archive(parser)
     parser.add_argument(
-        "--port", type=port, default=DEFAULT_PORT, metavar="N", help="default: 8000; 0 takes a free one"
+        "--port", type=shared.port, default=DEFAULT_PORT, metavar="N", help="default: 8000; 0 takes a free one"
     )
     parser.add_argument("--host", default="127.0.0.1", help="address to listen on; any but loopback needs a token")
     parser.add_argument(
@@ -35,12 +35,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--largest-upload", type=shared.positive, default=512, metavar="MB", help="default: 512")
     shared.add_broker(parser)
-
-
-def port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
-    return int(text)
 
 
 def run(options: Namespace) -> int:

@@ -4,16 +4,10 @@
 running until `down`, and their data stays in the folder. They ask no password of anyone on this machine.
 """
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
-from samehand.cli.options import add_json
+from samehand.cli.options import add_json, port
 from samehand.cli.output import print_json, say
-
-
-def port(text: str) -> int:
-    if not text.isdecimal() or int(text) > 65535:
-        raise ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
-    return int(text)
 
 
 def add_arguments(parser: ArgumentParser) -> None:

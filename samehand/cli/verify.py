@@ -16,7 +16,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from samehand.cli import options as shared
-from samehand.cli.output import exit_status, plain, print_json, print_table, say
+from samehand.cli.output import exit_status, leaf, plain, print_json, print_table, say
 from samehand.errors import InputError, UsageError
 
 if TYPE_CHECKING:
@@ -127,14 +127,14 @@ def located(name: str, folder: str) -> str:
 
 
 def show(record: VerifyRecord) -> None:
+    from samehand.verify_worker.evidence import ratio_in_words
+
     lines = {"Samples": f"{record['a']} and {record['b']}", "Verdict": record["verdict"]}
     if record["reason"]:
         lines["Verdict"] += f": {record['reason']}"
     if ratio := record["log10_lr"]:
-        likelier, other = ("one writer", "two") if ratio > 0 else ("two writers", "one")
-        times = f"{float(f'{10 ** abs(ratio):.2g}'):,g}"
         lines["Evidence"] = f"{record['strength']} (log10 LR {ratio:+.1f})"
-        lines[""] = f"what was measured is about {times} times as likely with {likelier} as with {other}"
+        lines[""] = ratio_in_words(ratio)
         lines["Population"] = record["reference"]
     if rates := record["error_rates"]:
         lines["Error rates"] = (
@@ -146,5 +146,5 @@ def show(record: VerifyRecord) -> None:
         print(plain(f"{label:<12} {text}"))
     for known in record.get("known", ()):
         if known["reason"]:
-            name = known["name"] + (f", page {known['page']}" if known["page"] > 1 else "")
+            name = leaf(known["name"], known["page"])
             print(plain(f"{'Flagged':<12} {name}: {known['reason']}{'' if known['used'] else '; left out'}"))

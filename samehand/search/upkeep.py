@@ -68,9 +68,18 @@ def remove_pages(store: Store, sources: Sequence[str | os.PathLike[str]], where:
     return [RemovedRecord(source=p.source, page=p.page or None, status="removed") for p in pages.values()] + missing
 
 
+def one_page(store: Store, given: str) -> Page:
+    pages = {page.id: page for choice in named_by(given) for page in store.find(choice, limit=2)}
+    if len(pages) > 1:
+        raise UsageError(f"{given}: it has several pages in the archive. Choose one, as in FILE#page=2.")
+    if not pages:
+        raise UsageError(f"{given}: the archive has no such page.")
+    return pages.popitem()[1]
+
+
 def named_by(given: str) -> list[Filter]:
     source = locate(given)
     choices: list[Filter] = [(equal("source", source, given),), (inside(source),), (equal("id", given),)]
-    if one_page := re.fullmatch(r"(.+)#page=(\d+)", given):
-        choices.append((equal("id", page_id(locate(one_page[1]), int(one_page[2]))),))
+    if leaf := re.fullmatch(r"(.+)#page=(\d+)", given):
+        choices.append((equal("id", page_id(locate(leaf[1]), int(leaf[2]))),))
     return choices

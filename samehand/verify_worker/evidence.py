@@ -1,4 +1,4 @@
-"""What a verdict was computed from, in a form that can be drawn."""
+"""What a verdict was computed from, in a form that can be drawn or said."""
 
 from dataclasses import dataclass
 
@@ -60,6 +60,12 @@ def score_plot(comparison: Comparison) -> ScorePlot | None:
         np.array([each.pdf(x) for x in axis]) * (axis[1] - axis[0]) for each in normals(comparison.level)
     )
     return ScorePlot("adjusted mutual information", axis, same, different, max(finding.information.adjusted, axis[0]))
+
+
+def ratio_in_words(log10_lr: float) -> str:
+    likelier, other = ("one writer", "two") if log10_lr > 0 else ("two writers", "one")
+    times = float(f"{10 ** abs(log10_lr):.2g}")
+    return f"what was measured is about {times:,.10g} times as likely with {likelier} as with {other}"
 
 
 def _typical_first(members: Graphemes, centre: NDArray[np.float32]) -> NDArray[np.int32]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.outlines import Outlines
-from samehand.verify_worker.evidence import ScorePlot, ShapeCluster, score_plot, shape_evidence
+from samehand.verify_worker.evidence import ScorePlot, ShapeCluster, ratio_in_words, score_plot, shape_evidence
 from samehand.verify_worker.pairs import CAUTION, Comparison, VerifyRecord
 from samehand.web import drawing
 from samehand.web.rendering import templates
@@ -44,12 +44,7 @@ def explained(comparison: Comparison) -> dict[str, Any]:
 def in_words(record: VerifyRecord) -> dict[str, Any]:
     findings = [record["reason"]] if record["reason"] else []
     if ratio := record["log10_lr"]:
-        likelier, other = ("one writer", "two") if ratio > 0 else ("two writers", "one")
-        times = float(f"{10 ** abs(ratio):.2g}")
-        findings.append(
-            f"{record['strength']}: what was measured is about {times:,g} times as likely "
-            f"with {likelier} as with {other}"
-        )
+        findings.append(f"{record['strength']}: {ratio_in_words(ratio)}")
     rates, bits, standing = record["error_rates"], record["mutual_information"], record["signature_standing"]
     figures = {
         "Likelihood ratio": f"{ratio:+.1f} (log₁₀)",

@@ -1,5 +1,6 @@
 """The command line's contract: JSON Lines alone on standard output, and the exit statuses."""
 
+import logging
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import tifffile
 from PIL import Image
 
 from samehand.cli.main import COMMANDS
-from samehand.cli.output import ProgressLines
+from samehand.cli.output import Messages, ProgressLines
 from samehand.generated import generate_page
 
 
@@ -136,3 +137,16 @@ def test_page_of_a_changed_file_is_not_a_hit_for_itself(samehand, archive, tmp_p
     book.write_bytes(book.read_bytes() + b"\n")
     (record,) = samehand("search", f"{book}#page=2", "--archive", archive.store.location, "--json", "--all").records
     assert (str(book), 2) not in [(hit["source"], hit["page"]) for hit in record["hits"]]
+
+
+def test_mistyped_query_leaves_an_earlier_export(samehand, ingested, tmp_path):
+    (output := tmp_path / "hits.csv").write_text("earlier")
+    ran = samehand("export", "hits", "absent.jpg", "--output", output, "--archive", ingested)
+    assert (ran.status, output.read_text()) == (1, "earlier")
+
+
+def test_message_from_several_processes_is_said_once(capsys):
+    messages = Messages()
+    for text, created in [("compiling", 100), ("compiling", 106), ("waiting", 107), ("waiting", 200)]:
+        messages.emit(logging.makeLogRecord({"msg": text, "created": created}))
+    assert capsys.readouterr().err.split() == ["compiling", "waiting", "waiting"]

@@ -48,6 +48,8 @@ def test_group_prints_each_page_and_takes_decisions(samehand, scans, archive):
     at = "--archive", archive.store.location
     records = samehand("group", *at, "--json").records
     assert len(records) == 36 and len({record["group"] for record in records}) == 12
+    assert "several pages" in samehand("group", *at, "--take-out", scans).err
+    assert samehand("group", *at, "--take-out", f"{page(scans, 1, 1)}#page=x").status == 2
     assert samehand("group", *at, "--take-out", page(scans, 1, 1)).status == 0
     shown = samehand("group", *at).out
     assert "12 candidate writers with 35 pages; 1 page alone." in shown and "Where the hand changes" in shown
