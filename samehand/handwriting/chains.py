@@ -8,29 +8,44 @@ from samehand.handwriting.compiled import kernel
 _STEPS = np.array([1, 65537, 65536, 65535, -1, -65537, -65536, -65535], np.int32)
 _CODES = np.zeros(16, np.uint8)
 _CODES[(_STEPS & 3) | (_STEPS >> 14 & 12)] = range(8)
-
-
-def to_turns(points: NDArray[np.int32]) -> NDArray[np.uint8]:
-    """The turn onto an outline's first point means nothing, but keeps the later ones in step."""
-    steps = np.diff(points, prepend=np.int32(0))
-    turns = np.diff(_CODES.take((steps & 3) | (steps >> 14 & 12)), prepend=np.uint8(0)) & 7
-    turns = np.append(turns, np.zeros(len(turns) % 2, np.uint8))
-    return turns[::2] * 8 + turns[1::2]
+# A pair of steps is filed under the direction of the step before it, or else as an outline's opening. Each stream then
+# holds few kinds of pair, and compresses well.
+OPENING, STREAMS = 8, 9
 
 
 @kernel
-def from_turns(pairs: NDArray[np.uint8], firsts: NDArray[np.int32], starts: NDArray[np.int32]) -> NDArray[np.int32]:
-    points = np.empty(starts[-1], np.int32)
-    heading = 0
+def to_streams(packed: NDArray[np.int32], starts: NDArray[np.int32]) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """The directions of the outlines' steps, two to a byte, in a row for each stream; and the streams' lengths."""
+    streams, counts = np.empty((STREAMS, len(packed) // 2), np.uint8), np.zeros(STREAMS, np.int32)
+    for outline in range(len(starts) - 1):
+        own, stream = packed[starts[outline] : starts[outline + 1]], np.uint8(OPENING)
+        for i in range(1, len(own), 2):
+            first, second = own[i] - own[i - 1], own[i + 1 if i + 1 < len(own) else 0] - own[i]
+            one, other = _CODES[(first & 3) | (first >> 14 & 12)], _CODES[(second & 3) | (second >> 14 & 12)]
+            streams[stream, np.uint32(counts[stream])] = one * 8 + other
+            counts[stream] += 1
+            stream = other
+    return streams, counts
+
+
+@kernel
+def from_streams(
+    pairs: NDArray[np.uint8], counts: NDArray[np.int32], firsts: NDArray[np.int32], starts: NDArray[np.int32]
+) -> NDArray[np.int16]:
+    """(n, 2): the points again, from the streams laid end to end and each outline's first point."""
+    packed, places = np.empty(starts[-1] + 1, np.int32), np.zeros(STREAMS, np.uint64)
+    for before in range(STREAMS - 1):
+        places[before + 1] = places[before] + np.uint64(counts[before])
     for outline in range(len(firsts)):
-        start = starts[outline]
-        heading += pairs[start >> 1] >> (0 if start & 1 else 3)
-        points[start] = here = firsts[outline]
-        for i in range(np.uint32(start + 1), np.uint32(starts[outline + 1])):
-            heading += pairs[i >> 1] >> (3 - 3 * (i & 1))
-            here += _STEPS[heading & 7]
-            points[i] = here
-    return points
+        own, here, stream = packed[starts[outline] :], firsts[outline], np.uint64(OPENING)
+        own[0] = here
+        for n in range((starts[outline + 1] - starts[outline]) // 2):
+            pair = pairs[places[stream]]
+            places[stream] += np.uint64(1)
+            stream = np.uint64(pair & 7)
+            own[2 * n + 1] = here = here + _STEPS[pair >> 3 & 7]
+            own[2 * n + 2] = here = here + _STEPS[stream]
+    return packed[:-1].view(np.int16).reshape(-1, 2)
 
 
 @kernel

@@ -11,7 +11,7 @@ from samehand.handwriting.rules import erase_rules
 from samehand.handwriting.sorter import handwriting_of
 from samehand.handwriting.tracing import trace_ink
 
-INK_VERSION = 2
+INK_VERSION = 3
 
 # Writing sizes, in pixels, that are traced as they are. Smaller writing is enlarged and larger reduced.
 SMALLEST_SIZE, LARGEST_SIZE = 16, 36

@@ -4,10 +4,13 @@ import struct
 import zlib
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from types import ModuleType
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from samehand.errors import ArchiveError
 
 # Outline length in writing sizes. A word has about 25 and a line about 200.
 LEAST_WRITING = 40.0
@@ -61,16 +64,12 @@ class Outlines:
 
     def boxes(self) -> NDArray[np.int32]:
         """(m, 4): x, y, width and height of each outline, in the traced frame."""
-        from samehand.handwriting import chains
-
-        return chains.boxes(_packed(self.points), self.starts)
+        return _chains().boxes(_packed(self.points), self.starts)
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
         """The outlines marked in `keep`. Holes go with their outer outline."""
-        from samehand.handwriting import chains
-
         kept = np.flatnonzero(keep & keep[self.components()])
-        points = chains.gather(_packed(self.points), self.starts, kept)
+        points = _chains().gather(_packed(self.points), self.starts, kept)
         return replace(self, points=points, starts=starts_of(self.lengths()[kept]), holes=self.holes[kept])
 
     def within(self, region: tuple[int, int, int, int]) -> Self:
@@ -100,31 +99,40 @@ class Outlines:
 
     def to_bytes(self) -> bytes:
         """About two bits a point: chain codes, Huffman-coded."""
-        from samehand.handwriting.chains import to_turns
-
-        lengths = np.where(self.holes, -self.lengths(), self.lengths()).astype("<i4")
-        packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
-        return b"".join(
-            [
-                _HEADER.pack(len(self), self.width, self.height, self.size, self.skew, *self.to_page.flat),
-                packer.compress(lengths.tobytes() + self.points[self.starts[:-1]].astype("<i2").tobytes()),
-                packer.flush(zlib.Z_BLOCK),
-                packer.compress(to_turns(_packed(self.points)).tobytes()),
-                packer.flush(),
-            ]
-        )
+        packed = _packed(self.points)
+        streams, counts = _chains().to_streams(packed, self.starts)
+        table = np.column_stack([2 * self.lengths() + self.holes, np.diff(packed[self.starts[:-1]], prepend=0)])
+        # The table's bytes differ in kind from column to column, so each column gets a code of its own.
+        columns = table.astype("<i4").view(np.uint8).T
+        pairs = (stream[:count] for stream, count in zip(streams, counts, strict=True))
+        header = _HEADER.pack(len(self), self.width, self.height, self.size, self.skew, *self.to_page.flat)
+        return header + _deflated([counts.astype("<i4"), *columns, *pairs])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        # Here, so that commands which read no outlines do not wait for the compiler's import.
-        from samehand.handwriting.chains import from_turns
-
         count, width, height, size, skew, *to_page = _HEADER.unpack_from(data)
         body = zlib.decompress(data[_HEADER.size :])
-        lengths = np.frombuffer(body, "<i4", count)
-        starts, pairs = starts_of(np.absolute(lengths)), np.frombuffer(body, np.uint8, offset=8 * count)
-        points = from_turns(pairs, np.frombuffer(body, "<i4", count, 4 * count), starts).view(np.int16).reshape(-1, 2)
-        return cls(points, starts, lengths < 0, size, skew, np.reshape(to_page, (2, 3)), width, height)
+        counts = np.frombuffer(body, "<i4", _chains().STREAMS)
+        columns, pairs = np.split(np.frombuffer(body, np.uint8, offset=counts.nbytes), [8 * count])
+        lengths, moves = columns.reshape(8, count).T.copy().view("<i4").T
+        if not len(pairs) == counts.sum() == (lengths >> 2).sum():  # the compiled loop checks no bounds
+            raise ArchiveError("A page's stored outlines are damaged. Ingest the scans into a new archive.")
+        starts = starts_of(lengths >> 1)
+        points = _chains().from_streams(pairs, counts, moves.cumsum(dtype=np.int32), starts)
+        return cls(points, starts, lengths & 1 == 1, size, skew, np.reshape(to_page, (2, 3)), width, height)
+
+
+def _chains() -> ModuleType:
+    """Imported late, so that commands which read no outlines do not wait for the compiler's import."""
+    from samehand.handwriting import chains
+
+    return chains
+
+
+def _deflated(parts: list[NDArray[np.integer]]) -> bytes:
+    """One zlib stream, with a Huffman code for each part."""
+    packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+    return b"".join(packer.compress(part.tobytes()) + packer.flush(zlib.Z_BLOCK) for part in parts) + packer.flush()
 
 
 def _packed(points: NDArray[np.int16]) -> NDArray[np.int32]:

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from samehand.errors import ArchiveError
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.tracing import trace_ink
 
@@ -33,6 +34,12 @@ def test_stored_outlines_come_back_whole(ink):
     back = Outlines.from_bytes(found.to_bytes())
     for name, value in vars(found).items():
         np.testing.assert_array_equal(getattr(back, name), value)
+
+
+def test_stored_outlines_with_a_wrong_count_are_refused():
+    data = outlines_of(speckle(4)).to_bytes()
+    with pytest.raises(ArchiveError, match="damaged"):
+        Outlines.from_bytes(bytes([data[0] ^ 1]) + data[1:])
 
 
 def test_boxes_are_those_of_opencv():
