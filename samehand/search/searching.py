@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from samehand.errors import UsageError
@@ -13,6 +14,7 @@ from samehand.search.models import under_current_model
 from samehand.search.queries import Query, QueryInput, answer_each, own_pages
 from samehand.search.ranking import DEEPEST, Ranked, check_ranking, rank
 from samehand.search.store import Counted, Store
+from samehand.verify_worker.hits import LEADING
 from samehand.verify_worker.samples import Sample
 
 # `judge_hits`, here or on the verification worker.
@@ -80,27 +82,28 @@ class Search:
 
     def _record(self, model: Model, queries: Sequence[Query], where: Filter) -> SearchRecord:
         descriptions = [query.describe(self.store, model) for query in queries]
-        ranked = rank(
+        ranking = partial(
+            rank,
             self.store,
             model,
             descriptions,
             where=where,
-            top=self.top,
-            offset=self.offset,
             method=self.method,
             level=self.level,
             one_per=self.one_per,
         )
+        leading = ranking(top=LEADING if self.offset else max(self.top, LEADING)) if self.judge else []
+        ranked = leading[: self.top] if self.judge and not self.offset else ranking(top=self.top, offset=self.offset)
         total = self.store.count((INDEXED, *where))
-        verdicts = []
+        verdicts = {}
         if self.judge and ranked:
             samples = [Sample(query.outlines, each) for query, each in zip(queries, descriptions, strict=True)]
-            ids = [hit.page.id for hit in ranked[: VERIFIED_OF_ALL if self.all else None]]
-            verdicts = self.judge(self.store, model, samples, ids, searched=total, method=self.method, level=self.level)
-        hits = [
-            hit_record(hit, self.offset + at + 1, verdicts[at] if at < len(verdicts) else {})
-            for at, hit in enumerate(ranked)
-        ]
+            # With the leading hits, so that a verdict is the same whichever part of the ranking is asked for.
+            judged = [*leading[:LEADING], *ranked[: VERIFIED_OF_ALL if self.all else None]]
+            ids = list(dict.fromkeys(hit.page.id for hit in judged))
+            found = self.judge(self.store, model, samples, ids, searched=total, method=self.method, level=self.level)
+            verdicts = dict(zip(ids, found, strict=True))
+        hits = [hit_record(hit, at, verdicts.get(hit.page.id, {})) for at, hit in enumerate(ranked, self.offset + 1)]
         shown = [hit for hit in hits if self.all or hit["verdict"] != "different"]
         end = self.offset + self.top
         record = SearchRecord(

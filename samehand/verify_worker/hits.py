@@ -1,5 +1,7 @@
 """Verdicts on the hits of a search."""
 
+import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,11 +16,13 @@ from samehand.verify_worker.calibration import load_calibration
 from samehand.verify_worker.duplicates import same_sheet
 from samehand.verify_worker.samples import Sample, Writing, closest_parts, pool
 from samehand.verify_worker.stored import stored_parts
-from samehand.verify_worker.verdicts import DUPLICATE, Finding, judge, level_used
+from samehand.verify_worker.verdicts import DUPLICATE, Finding, judge, level_used, picked
 from samehand.verify_worker.weighing import Calibration
 
 # Pages fetched and judged together, on one core.
 BATCH = 10
+# The first hits of a ranking, beside which every hit is judged. At least half must have writing enough to weigh.
+LEADING = 20
 # In log10 likelihood ratios: a hit this near the best needs no more than it does, and none needs more than this more.
 NEAR_BEST = 0.5
 MOST_FURTHER = 2.0
@@ -52,7 +56,10 @@ def judge_hits(
     method: str = "best",
     level: str = "graphemes",
 ) -> list[dict[str, Any]]:
-    """Plain JSON for each page id, in order. Several samples are pooled. `searched` pages passed the filter."""
+    """Plain JSON for each page id, in order. `ids` start with the ranking's LEADING hits.
+
+    Several samples are pooled. `searched` pages passed the filter.
+    """
     level = level_used(method, level)
     calibration, asked = load_calibration(store), Asked(samples, level)
 
@@ -60,7 +67,7 @@ def judge_hits(
         findings = {}
         for page_id, parts in stored_parts(store, model, pages, level).items():
             pair = closest_parts(asked.parts, parts)
-            finding = judge(calibration, *pair, searched=searched, method=method, level=level)
+            finding = judge(calibration, *pair, method=method, level=level)
             if finding.verdict != "different" and asked.is_scan_of(store, page_id, parts):
                 finding = replace(DUPLICATE, information=finding.information)
             findings[page_id] = finding
@@ -69,16 +76,19 @@ def judge_hits(
     findings = dict.fromkeys(ids, GONE)
     for batch in each_in_order(judge_batch, in_batches(store.pages(ids).values(), BATCH)):
         findings |= batch
-    best = max((finding.weighed.score for finding in findings.values() if finding.weighed), default=0.0)
-    return [_verdict_of_hit(_beside_best(findings[page_id], best, calibration, searched)) for page_id in ids]
+    leading = [weighed.score for page_id in ids[:LEADING] if (weighed := findings[page_id].weighed)]
+    return [_verdict_of_hit(_beside(leading, findings[page_id], calibration, searched)) for page_id in ids]
 
 
-def _beside_best(finding: Finding, best: float, calibration: Calibration, searched: int) -> Finding:
-    """The best hit shows what this hand's own pages score. One far below it is more often a lookalike."""
-    if finding.verdict != "same" or finding.weighed is None:
+def _beside(leading: Sequence[float], finding: Finding, calibration: Calibration, searched: int) -> Finding:
+    """The leading scores show what other writers reach, and the best what this hand's own pages do."""
+    crowd = statistics.median(leading) if 2 * len(leading) >= LEADING else math.inf
+    finding = picked(finding, calibration, searched, crowd=crowd)
+    if finding.verdict != "same" or (weighed := finding.weighed) is None:
         return finding
-    further = min(best - finding.weighed.score - NEAR_BEST, MOST_FURTHER)
-    if further <= 0 or finding.weighed.score >= calibration.needed(finding.weighed.trust, searched) + further:
+    # A hit far below the best is more often a lookalike.
+    further = min(max(leading, default=0.0) - weighed.score - NEAR_BEST, MOST_FURTHER)
+    if further <= 0 or weighed.score >= calibration.needed(weighed.trust, searched, crowd=crowd) + further:
         return finding
     return replace(finding, verdict="inconclusive", reason="alike, but much less so than the best hit")
 

@@ -1,5 +1,6 @@
 """From weighed evidence to `same`, `different` or `inconclusive`, and to the words that examiners use."""
 
+import math
 from dataclasses import dataclass, replace
 
 from samehand.errors import UsageError
@@ -70,12 +71,21 @@ def judge(
     weighed = calibration.weigh(a, b)
     found = Finding("inconclusive", calibration.ratio(weighed.score), None, weighed.information, weighed)
     if found.log10_lr >= SAME:
-        if searched <= 1 or weighed.score >= calibration.needed(weighed.trust, searched):
-            return replace(found, verdict="same")
-        return replace(found, reason=f"alike, but among {searched:,.0f} pages another writer's could be as alike")
+        return picked(replace(found, verdict="same"), calibration, searched)
     if max(a.evenness, b.evenness) >= CAPITALS and abs(a.evenness - b.evenness) >= CAPITALS_GAP:
         unlike = "only one sample is in capitals, or letters all of one height, so like cannot be compared with like"
         return replace(found, log10_lr=max(found.log10_lr, UNLIKE_STYLES), reason=unlike)
     if found.log10_lr <= DIFFERENT:
         return replace(found, verdict="different")
     return replace(found, reason="the evidence is too weak either way")
+
+
+def picked(finding: Finding, calibration: Calibration, searched: float, *, crowd: float = math.inf) -> Finding:
+    """A pair's `same` stands only if it allows for the number of pages that it was picked from."""
+    weighed = finding.weighed
+    if finding.verdict != "same" or weighed is None or searched <= 1:
+        return finding
+    if weighed.score >= calibration.needed(weighed.trust, searched, crowd=crowd):
+        return finding
+    doubt = f"alike, but among {searched:,.0f} pages another writer's could be as alike"
+    return replace(finding, verdict="inconclusive", reason=doubt)

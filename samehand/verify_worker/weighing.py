@@ -30,6 +30,9 @@ FEWEST_TRIES = 20
 # By how much the evidence must outweigh the number of hands, up to a log10 ratio from which the tail alone decides.
 ODDS = 1.0
 MOST_ODDS = 3.0
+# The best of ten pages in an exponential tail passes the tenth by this much once in a hundred times, however many
+# were searched. Where the query's own writer fills the hits, the crowd is high and the fitted tail decides.
+CLEAR_OF_CROWD = 3.0
 MOST_SUPPORT = 4.0  # labels themselves are wrong more often than this
 
 
@@ -88,8 +91,13 @@ class Calibration:
         least = -math.log10(self.reference.same_pairs + self.labelled_pairs)
         return round(max(least, min(self.slope * score + self.offset, most, MOST_SUPPORT)), 3)
 
-    def needed(self, trust: float, searched: float, *, risk: float = FALSE_MATCH, odds: float = ODDS) -> float:
-        """The score that the best of `searched` pages by other writers passes with a chance of `risk`."""
+    def needed(
+        self, trust: float, searched: float, *, crowd: float = math.inf, risk: float = FALSE_MATCH, odds: float = ODDS
+    ) -> float:
+        """The score that the best of `searched` pages by other writers passes with a chance of `risk`.
+
+        `crowd` is the median score of a search's leading hits. It shows where the tail lies for this very query.
+        """
         hands = max(searched * self.variety, 1)
         chance = risk / max(hands, min(searched, FEWEST_TRIES))
         by_tail = sum(
@@ -98,7 +106,7 @@ class Calibration:
         )
         # A sample's tail misses the rare twin hands, so the evidence must also outweigh the odds against any one hand.
         by_odds = min(math.log10(odds * hands), MOST_ODDS)
-        return max(by_tail, by_odds, (SAME - self.offset) / self.slope)
+        return max(min(by_tail, crowd + CLEAR_OF_CROWD), by_odds, (SAME - self.offset) / self.slope)
 
     def population(self, trust: float) -> str:
         """Whom the ratio's "another writer" stands for."""

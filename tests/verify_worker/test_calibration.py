@@ -1,14 +1,15 @@
+import math
 from dataclasses import replace
 
 from samehand import Archive
 from samehand.generated import generate_page, write_pages
 from samehand.search.queries import read_queries
 from samehand.verify_worker.calibration import load_calibration
-from samehand.verify_worker.hits import _beside_best, judge_hits
+from samehand.verify_worker.hits import _beside, judge_hits
 from samehand.verify_worker.samples import Sample
 from samehand.verify_worker.scales import Tail
 from samehand.verify_worker.verdicts import Finding
-from samehand.verify_worker.weighing import Weighed
+from samehand.verify_worker.weighing import Calibration, Weighed
 
 
 def test_labels_are_used_when_they_come(scans, tmp_path):
@@ -52,9 +53,32 @@ def test_a_hit_far_below_the_best_needs_more(archive):
 
     def verdict(score, best):
         finding = Finding("same", 2, weighed=Weighed(needed + score, 1, 5, None))
-        return _beside_best(finding, needed + best, calibration, 36).verdict
+        return _beside([needed + best], finding, calibration, 36).verdict
 
     assert [verdict(0.1, 0.5), verdict(0.1, 4), verdict(2.1, 9)] == ["same", "inconclusive", "same"]
+
+
+def test_a_hit_far_clear_of_the_other_hits_is_confirmed_among_a_million(archive):
+    calibration = replace(load_calibration(archive.store), variety=1)
+
+    def verdict(score, others):
+        finding = Finding("same", 2, weighed=Weighed(score, 0, None, None))
+        return _beside([score, *others], finding, calibration, 10**6).verdict
+
+    assert verdict(3.5, [0] * 19) == "same"
+    assert verdict(3.5, [1] * 19) == "inconclusive"  # many look alike
+    assert verdict(3.5, [0] * 5) == "inconclusive"  # too few to show the crowd
+    assert verdict(2.5, [-3] * 19) == "inconclusive"  # the odds against any one hand still count
+    assert verdict(7, [7] * 19) == "same"  # the writer's own pages fill the hits
+
+
+def test_a_verdict_does_not_depend_on_the_part_of_the_ranking_asked_for(archive, monkeypatch):
+    monkeypatch.setattr(Calibration, "needed", lambda *_, crowd=math.inf, **__: crowd + 3)
+    query = generate_page(4, 7)
+    whole = archive.search(query, all=True)[0]["hits"]
+    assert [hit["verdict"] for hit in whole[:3]] == ["same"] * 3
+    for offset in range(3):
+        assert archive.search(query, all=True, top=1, offset=offset)[0]["hits"] == [whole[offset]]
 
 
 def test_search_shows_what_it_does_not_reject(archive):
