@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from samehand.search.pages import Page
 
 # Of everything a store keeps. An archive in another format is refused.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The attributes of Page that can be counted.
 Counted = Literal["status", "ink_version", "volume", "named_writer", "collection", "decade", "group"]

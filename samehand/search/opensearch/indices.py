@@ -26,6 +26,7 @@ SCRIPT_CONTEXTS = {
     "frequencies-shard": "aggs_combine",
     "frequencies-gather": "aggs_reduce",
 }
+# Other clients call this by name, so its name has no format version.
 SEARCH_TEMPLATE = "same-hand"
 
 
@@ -83,7 +84,7 @@ def install(connection: Connection) -> list[str]:
             connection.request("PUT", f"_index_template/{name}", template)
             changed.append(name)
     for stem, context in {**SCRIPT_CONTEXTS, SEARCH_TEMPLATE: None}.items():
-        name, language = script_id(stem), "painless" if context else "mustache"
+        name, language = (script_id(stem), "painless") if context else (f"samehand-{stem}", "mustache")
         source = (FOLDER / "scripts" / f"{stem}.{language}").read_text()
         if connection.request("GET", f"_scripts/{name}").get("script", {}).get("source") != source:
             path = f"_scripts/{name}/{context}" if context else f"_scripts/{name}"

@@ -83,7 +83,7 @@ def test_administrator_installs_then_a_loader_ingests_and_a_reader_searches(
         refused = run_as("loader", "ingest", *pages)
         assert refused.status == 1 and f"samehand install {https}" in refused.err
         assert "lacks a right" in run_as("loader", "install").err
-        assert "samehand-1-pages" in run_as("admin", "install").records[0]["installed"]
+        assert "samehand-2-pages" in run_as("admin", "install").records[0]["installed"]
         assert run_as("admin", "install").records[0]["installed"] == []
         assert run_as("loader", "ingest", *pages).status == 0
         assert len(run_as("reader", "search", pages[0], "--all").records[0]["hits"]) == 2
@@ -162,7 +162,7 @@ def test_any_client_can_ask_the_search_template_for_pages_in_a_hand(opensearch_l
         page = archive.store.find(limit=1)[0]
     got = cluster.get(f"/{name}/_source/{page.id}", params={"_source_includes": "id,hand"}).json()
     for size, expected in [({}, 20), ({"size": 2}, 2)]:
-        asked = {"id": "samehand-1-same-hand", "params": got | size}
+        asked = {"id": "samehand-same-hand", "params": got | size}
         hits = [hit["_source"] for hit in cluster.post(f"/{name}/_search/template", json=asked).json()["hits"]["hits"]]
         assert len(hits) == expected and page.id not in [hit["id"] for hit in hits]
         assert [hit["writer"] for hit in hits[:2]] == [page.writer] * 2
