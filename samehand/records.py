@@ -61,6 +61,7 @@ class SearchRecord(TypedDict):
     query: str  # as typed
     page: int | None
     error: NotRequired[str]  # then there is nothing more
+    file: NotRequired[str]  # of this page, if the query is a folder, a ZIP or a collection
     hits: NotRequired[list[Hit]]
     queries: NotRequired[list[dict[str, Any]]]  # query and page of each part of a pooled sample
     hands: NotRequired[list[list[int]]]  # of the query, if it has more than one

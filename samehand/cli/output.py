@@ -67,8 +67,9 @@ def leaf(name: str, page: int | None) -> str:
 
 
 def query_name(record: Mapping[str, Any]) -> str:
-    pooled = len(record.get("queries", ()))
-    return f"{plural(pooled, 'page')} pooled" if pooled > 1 else leaf(record["query"], record["page"])
+    if (pooled := len(record.get("queries", ()))) > 1:
+        return f"{plural(pooled, 'page')} pooled"
+    return record.get("file") or leaf(record["query"].removesuffix(f"#page={record['page']}"), record["page"])
 
 
 def exit_status(done: int, failed: int) -> int:

@@ -9,6 +9,7 @@ No archive is needed. With one, its hands are the population that the ratio is m
 from __future__ import annotations
 
 import os
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -108,8 +109,9 @@ def read_pairs(path: str) -> list[Pair]:
     for row in read_table(path, expect=("a", "b")).rows:
         if not (row.cells["a"] and row.cells["b"]):
             raise InputError(f"{path}, line {row.line}: a pair needs a file in both columns, a and b.")
+        cells = {re.sub(r"[\W_]", "", header): cell for header, cell in row.cells.items()}  # "Region A" too
         try:
-            regions = [shared.region(text) if (text := row.cells.get(f"region_{side}")) else None for side in "ab"]
+            regions = [shared.region(text) if (text := cells.get(f"region{side}")) else None for side in "ab"]
         except ArgumentTypeError as error:
             raise InputError(f"{path}, line {row.line}: {error}.") from None
         pairs.append(Pair(row.cells["a"], row.cells["b"], *regions))

@@ -19,7 +19,10 @@ from samehand.search.store import Store
 Row = dict[str, Any]
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "iiif"}
-FIRST_COLUMNS = ("query", "query_page", "rank", "score", "verdict", "log10_lr", "source", "page", "writer", "group")
+FIRST_COLUMNS = (
+    *("query", "query_page", "query_file", "rank", "score", "verdict", "log10_lr"),
+    *("source", "page", "writer", "group"),
+)
 # A spreadsheet takes a cell that starts with one of these for a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 BATCH = 1000
@@ -43,7 +46,9 @@ def group_rows(store: Store, where: Filter) -> Iterator[Row]:
 
 def hit_rows(records: Iterable[SearchRecord]) -> Iterator[Row]:
     for record in records:
-        yield from ({"query": record["query"], "query_page": record["page"], **hit} for hit in record.get("hits", ()))
+        asked: Row = {"query": record["query"], "query_page": record["page"]}
+        asked |= {"query_file": record["file"]} if "file" in record else {}
+        yield from ({**asked, **hit} for hit in record.get("hits", ()))
 
 
 def format_of(output: str | os.PathLike[str] | TextIO, format: str | None) -> str:

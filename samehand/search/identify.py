@@ -43,6 +43,7 @@ class IdentifyRecord(TypedDict):
     query: str  # as typed
     page: int | None
     error: NotRequired[str]  # then there is nothing more
+    file: NotRequired[str]  # as in a search
     writer: NotRequired[str | None]
     reason: NotRequired[str | None]  # why it is unknown
     candidates: NotRequired[list[Candidate]]  # the likeliest first

@@ -13,7 +13,7 @@ from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
 from samehand.ingest.formats.listing import numbered
-from samehand.ingest.sources import PageSource, Scan, Unreadable, cause_of, list_pages, open_query, read_page
+from samehand.ingest.sources import PageSource, Scan, Unreadable, cause_of, list_pages, locate, open_query, read_page
 from samehand.ingest.tracing import lack_of_writing, on_page, trace_scan
 from samehand.records import Image, Region
 from samehand.search.filters import Clause, term
@@ -72,6 +72,7 @@ class Opened:
     name: str
     page: int | None
     trace: Callable[[], Query]
+    file: str = ""  # where `name` is a folder, ZIP or collection: the page, as it could be typed
 
 
 def own_pages(queries: Sequence[Query]) -> Clause:
@@ -104,9 +105,10 @@ def answer_each(
 
     def work(opened: Opened) -> Result | dict[str, Any]:
         try:
-            return answer(opened.trace())
+            result: Result | dict[str, Any] = answer(opened.trace())
         except InputError as error:
-            return {"query": opened.name, "page": opened.page, "error": str(error)}
+            result = {"query": opened.name, "page": opened.page, "error": str(error)}
+        return result | {"file": opened.file} if opened.file and isinstance(result, dict) else result
 
     return each_in_order(work, (opened for given in inputs for opened in open_pages(store, given, region)))
 
@@ -137,9 +139,10 @@ def open_pages(store: Store | None, given: QueryInput, region: Region | None) ->
             query = given if isinstance(given, Query) else _stored(store, given.id)
             yield Opened(query.name, query.page, partial(_cut, query, region))
         elif isinstance(given, str | os.PathLike):
-            number = 0
+            number, whole = 0, locate(given)
             for number, page in numbered(list_pages([given])):
-                yield Opened(name, page.page and number, partial(trace_listed, name, number, page, region))
+                trace = partial(trace_listed, name, number, page, region)
+                yield Opened(name, page.page and number, trace, _file_within(whole, page))
             if not number:
                 raise InputError(f"{name}: it holds no pages.")
         else:
@@ -147,6 +150,12 @@ def open_pages(store: Store | None, given: QueryInput, region: Region | None) ->
                 yield Opened(name, number, partial(_trace_decoded, name, number, scan, region))
     except InputError as error:
         yield Opened(name, None, partial(_raise, error))
+
+
+def _file_within(whole: str, page: PageSource | Unreadable) -> str:
+    if whole.partition("#")[0] == page.source.partition("#")[0]:
+        return ""
+    return f"{page.source}#page={page.page}" if isinstance(page, PageSource) and page.pages > 1 else page.source
 
 
 def turn_to_read(location: str) -> Semaphore:

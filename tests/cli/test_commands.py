@@ -150,3 +150,11 @@ def test_message_from_several_processes_is_said_once(capsys):
     for text, created in [("compiling", 100), ("compiling", 106), ("waiting", 107), ("waiting", 200)]:
         messages.emit(logging.makeLogRecord({"msg": text, "created": created}))
     assert capsys.readouterr().err.split() == ["compiling", "waiting", "waiting"]
+
+
+def test_folder_of_queries_says_which_file_each_answer_is_for(samehand, ingested, scans, tmp_path):
+    files = [str(shutil.copy(scans / f"generated-00{writer}-01.jpg", tmp_path)) for writer in (1, 2)]
+    records = samehand("identify", tmp_path, files[0], "--archive", ingested, "--json").records
+    assert [record.get("file") for record in records] == [*files, None]
+    assert f"{files[1]}: Generated writer 2" in samehand("identify", tmp_path, "--archive", ingested).out
+    assert files[1] in samehand("export", "hits", tmp_path, "--top", 1, "--archive", ingested).out

@@ -22,7 +22,7 @@ def test_verify_flags_a_known_sample(samehand, scans):
 def test_pairs_from_a_spreadsheet_go_on_past_a_bad_file(samehand, scans, tmp_path, ingested):
     for name, writer, sheet in [("x", 1, 1), ("y", 1, 2), ("z", 2, 1)]:
         shutil.copy(page(scans, writer, sheet), tmp_path / f"{name}.jpg")
-    rows = 'A;B;Region_B\r\nx.jpg;y.jpg;\r\n\r\nx.jpg;gone.jpg;\r\nx.jpg;z.jpg;\r\nx.jpg;y.jpg;"0,0,200,120"\r\n'
+    rows = 'A;B;Region B\r\nx.jpg;y.jpg;\r\n\r\nx.jpg;gone.jpg;\r\nx.jpg;z.jpg;\r\nx.jpg;y.jpg;"0,0,200,120"\r\n'
     (tmp_path / "pairs.csv").write_text(rows, "utf-8-sig")
     ran = samehand("verify", "--pairs", tmp_path / "pairs.csv", "--archive", ingested, "--json")
     assert ran.status == 3 and "gone.jpg" in ran.err
