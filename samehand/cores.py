@@ -37,13 +37,22 @@ def cores() -> int:
 
 def keep_freed_memory() -> None:
     """glibc hands each page-sized array back to the system, and the next page then pays to fault it in again."""
+    _tell_glibc("mallopt", M_MMAP_THRESHOLD, 32 << 20)
+    _tell_glibc("mallopt", M_TRIM_THRESHOLD, 128 << 20)
+    _tell_glibc("mallopt", M_ARENA_MAX, max(2, cores()))  # or each of a server's threads keeps its own peak
+
+
+def release_freed_memory() -> None:
+    """Between stages whose arrays differ in size: the holes that one leaves would only add to the next one's peak."""
+    _tell_glibc("malloc_trim", 0)
+
+
+def _tell_glibc(name: str, *arguments: int) -> None:
     if sys.platform == "linux":
         import ctypes
 
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(M_MMAP_THRESHOLD, 32 << 20)
-            mallopt(M_TRIM_THRESHOLD, 128 << 20)
-            mallopt(M_ARENA_MAX, max(2, cores()))  # or each of a server's threads keeps its own peak
+        if function := getattr(ctypes.CDLL(None), name, None):
+            function(*arguments)
 
 
 @cache

@@ -1,11 +1,11 @@
 """Adapting a model to an archive's own pages, without labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.cores import each_in_order
+from samehand.cores import each_in_order, release_freed_memory
 from samehand.handwriting.clusters import MOST_SHAPES, Vocabulary, learn_vocabulary
 from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes import cut_graphemes
@@ -18,17 +18,18 @@ from samehand.handwriting.tokens import LEVELS
 MOST_FITTED_PAGES = 1200
 
 
-def adapt_model(model: Model, pages: Sequence[tuple[Outlines, Description]]) -> Model:
-    """The same pages in the same order give the same model, whatever adaptations came before."""
-    pooled = []
+def adapt_model(model: Model, pages: Iterable[tuple[Outlines, Description]], count: int) -> Model:
+    """The same `count` pages in the same order give the same model, whatever adaptations came before."""
+    pooled = np.empty((count, len(model.encoder.mean)), np.int8)
 
     def outlines() -> Iterable[Outlines]:
-        for page, description in pages:
-            pooled.append(description.pooled[0].copy())
+        for row, (page, description) in zip(pooled, pages, strict=True):
+            row[:] = description.pooled[0]
             yield page
 
-    vocabularies = learn_vocabularies(outlines(), len(pages))
-    return Model.of(vocabularies, model.encoder, adapt_projection(np.stack(pooled)))
+    vocabularies = learn_vocabularies(outlines(), count)
+    release_freed_memory()
+    return Model.of(vocabularies, model.encoder, adapt_projection(pooled))
 
 
 def adapt_projection(pooled: NDArray[np.int8]) -> Projection:

@@ -5,9 +5,8 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import overload
 
-from samehand.cores import in_batches, one_blas_thread
+from samehand.cores import in_batches, one_blas_thread, release_freed_memory
 from samehand.errors import ArchiveError
 from samehand.handwriting.description import Description
 from samehand.handwriting.fitting import MOST_FITTED_PAGES, adapt_model
@@ -27,7 +26,7 @@ STATE = "adaptation"
 FEWEST_PAGES = 30
 # Pages that arrive during a refit are redone while writers wait, once there are this few of them.
 FEW_LATE_PAGES = 200
-READ_BATCH = 50
+READ_BATCH = 24
 
 
 @dataclass(frozen=True)
@@ -69,32 +68,13 @@ def choose_pages(store: Store) -> list[str]:
     return [page_id for _, _, page_id in sorted(chosen, key=lambda turn: turn[1])]
 
 
-@dataclass(frozen=True)
-class ChosenPages(Sequence[tuple[Outlines, Description]]):
-    """Read as they are needed: the outlines of a few thousand dense pages would fill a gigabyte."""
-
-    store: Store
-    model_id: str
-    ids: list[str]
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def __iter__(self) -> Iterator[tuple[Outlines, Description]]:
-        for ids in in_batches(self.ids, READ_BATCH):
-            outlines, descriptions = self.store.outlines(ids), self.store.descriptions(self.model_id, ids)
-            if min(len(outlines), len(descriptions)) < len(ids):
-                raise ArchiveError(f"{self.store.location}: pages were removed during the refit. Run `samehand adapt`.")
-            yield from ((outlines[page_id], descriptions[page_id]) for page_id in ids)
-
-    @overload
-    def __getitem__(self, at: int) -> tuple[Outlines, Description]: ...
-    @overload
-    def __getitem__(self, at: slice) -> "ChosenPages": ...
-    def __getitem__(self, at: int | slice) -> "tuple[Outlines, Description] | ChosenPages":
-        if isinstance(at, slice):
-            return ChosenPages(self.store, self.model_id, self.ids[at])
-        return next(iter(ChosenPages(self.store, self.model_id, [self.ids[at]])))
+def read_pages(store: Store, model_id: str, chosen: Sequence[str]) -> Iterator[tuple[Outlines, Description]]:
+    """As they are needed: the outlines of a thousand dense pages would fill a gigabyte."""
+    for ids in in_batches(chosen, READ_BATCH):
+        outlines, descriptions = store.outlines(ids), store.descriptions(model_id, ids)
+        if min(len(outlines), len(descriptions)) < len(ids):
+            raise ArchiveError(f"{store.location}: pages were removed during the refit. Run `samehand adapt`.")
+        yield from ((outlines.pop(page_id), descriptions[page_id]) for page_id in ids)
 
 
 def adapt_if_due(store: Store, runner: Runner, progress: Progress) -> None:
@@ -119,7 +99,8 @@ def refit(store: Store, runner: Runner, progress: Progress) -> AdaptRecord:
     progress("Fitting the model", 0, None)
     current, pages, chosen = load_model(store), store.count((INDEXED,)), choose_pages(store)
     with one_blas_thread():  # sums split over threads round differently, and the model would not repeat
-        model = adapt_model(current, ChosenPages(store, current.id, chosen))
+        model = adapt_model(current, read_pages(store, current.id, chosen), len(chosen))
+    release_freed_memory()
     if model.id != current.id:
         store.begin_refit(model)
         done, ids = 0, store.to_redo(model.id)

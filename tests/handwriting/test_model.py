@@ -22,11 +22,11 @@ def three_clerks():
 
 @pytest.fixture(scope="module")
 def adapted(three_clerks):
-    return adapt_model(Model.starter(), three_clerks)
+    return adapt_model(Model.starter(), three_clerks, len(three_clerks))
 
 
 def test_adaptation_repeats_whatever_came_before(three_clerks, adapted):
-    assert adapt_model(adapted, three_clerks).id == adapted.id != Model.starter().id
+    assert adapt_model(adapted, three_clerks, len(three_clerks)).id == adapted.id != Model.starter().id
     assert Model.from_bytes(adapted.to_bytes()).id == adapted.id
 
 
