@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
 from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.products import affine
 from samehand.handwriting.signature import unit
 from samehand.handwriting.tokens import LEVELS
 
@@ -65,7 +66,7 @@ def cut_graphemes(
         span = LEVELS.index(level) + 1
         opening = np.flatnonzero(component[: max(0, len(component) - span + 1)] == component[span - 1 :])
         counts, boxes = _count_directions(marks, bounds[opening], bounds[opening + span], outlines.size)
-        cut[level] = Graphemes(unit(np.sqrt(counts, out=counts) @ _smooth_terms()), boxes)
+        cut[level] = Graphemes(unit(affine(np.sqrt(counts, out=counts), _smooth_terms())), boxes)
     return cut
 
 
@@ -94,7 +95,7 @@ def _smooth_terms() -> NDArray[np.float32]:
         for n, wave in harmonics
     ]
     lowest = np.array([term for _, term in sorted(terms, key=lambda term: term[0])[1 : DIMENSIONS + 1]])
-    return np.ascontiguousarray((lowest / np.linalg.norm(lowest, axis=1, keepdims=True)).T, np.float32)
+    return np.vstack([unit(lowest).T, np.zeros(DIMENSIONS)]).astype(np.float32)  # a layer without a bias
 
 
 @kernel

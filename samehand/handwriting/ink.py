@@ -9,16 +9,15 @@ from samehand.handwriting.measures import measured, writing_size
 from samehand.handwriting.outlines import Outlines
 from samehand.handwriting.rules import erase_rules
 from samehand.handwriting.sorter import handwriting_of
-from samehand.handwriting.tracing import trace_ink
+from samehand.handwriting.tracing import LONGEST_SIDE, trace_ink
 
 INK_VERSION = 3
 
 # Writing sizes, in pixels, that are traced as they are. Smaller writing is enlarged and larger reduced.
 SMALLEST_SIZE, LARGEST_SIZE = 16, 36
 MOST_ENLARGEMENT = 3.0
-# Of the traced frame: bounds on memory and on 16-bit coordinates.
+# Of the traced frame: a bound on memory.
 MOST_PIXELS = 40e6
-LONGEST_SIDE = 30_000
 # The first look, which only estimates the writing size, reads upright strips that hold about this many pixels.
 GLANCE_PIXELS = 7e5
 STRIP = 128
@@ -54,7 +53,8 @@ def _first_look(grey: Grey) -> tuple[Grey, float]:
     grey, width = 255 - grey if is_negative(grey) else grey, grey.shape[1]
     step = STRIP * max(1, round(grey.size / GLANCE_PIXELS))
     strips = np.hstack([grey[:, left : left + STRIP] for left in range(min(step, width) // 3, width, step)])
-    return grey, _scale_for(writing_size(*trace_ink(find_ink(darkness(strips)))[:2]), grey)
+    points, starts, _ = trace_ink(find_ink(darkness(strips[:LONGEST_SIDE, :LONGEST_SIDE])))
+    return grey, _scale_for(writing_size(points, starts), grey)
 
 
 def _scale_for(size: float, grey: Grey) -> float:

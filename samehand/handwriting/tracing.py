@@ -12,6 +12,9 @@ from samehand.handwriting.chains import gather
 from samehand.handwriting.compiled import kernel
 from samehand.handwriting.outlines import starts_of
 
+# Coordinates have 16 bits.
+LONGEST_SIDE = 30_000
+
 # Images here have a bit for each pixel, row after row, so that a whole page stays in the cache.
 Bits = NDArray[np.uint64]
 MARGIN = 8  # bits of paper before each row
@@ -128,6 +131,8 @@ def _outer_borders(
 
 def trace_ink(ink: NDArray[np.uint8]) -> tuple[NDArray[np.int16], NDArray[np.int32], NDArray[np.bool_]]:
     """The points, starts and holes of `Outlines`, from an image that is 0 for paper."""
+    if max(ink.shape) > LONGEST_SIDE:
+        raise ValueError(f"an image of shape {ink.shape} is too long to trace")
     rows, width = np.packbits(ink, axis=1, bitorder="little"), (ink.shape[1] + 2 * MARGIN + 63) // 64 * 64
     padded = np.zeros((len(ink) + 2, width // 8), np.uint8)
     padded[1:-1, MARGIN // 8 : MARGIN // 8 + rows.shape[1]] = rows

@@ -93,7 +93,9 @@ def test_mask_keeps_only_its_own_ink():
     assert 650 < np.concatenate(trace_page(page, mask=mask).polygons())[:, 0].max() <= 701
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (3000, 1), (7, 9), (64, 56), (900, 700), (12, 40_000)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (1, 3000), (3000, 1), (7, 9), (64, 56), (900, 700), (3, 70_000), (70_000, 3)]
+)
 @pytest.mark.parametrize("level", [0, 8, 128, 255])
 def test_plain_or_grainy_ground_holds_no_writing(shape, level):
     grain = np.random.default_rng(0).normal(level, 3, shape).clip(0, 255).astype(np.uint8)

@@ -42,6 +42,11 @@ def test_stored_outlines_with_a_wrong_count_are_refused():
         Outlines.from_bytes(bytes([data[0] ^ 1]) + data[1:])
 
 
+def test_image_too_long_for_its_coordinates_is_refused():
+    with pytest.raises(ValueError, match="too long"):
+        trace_ink(np.zeros((40_000, 1), np.uint8))
+
+
 def test_boxes_are_those_of_opencv():
     found = outlines_of(speckle(4))
     expected = [list(cv2.boundingRect(chain.astype(np.int32))) for chain in np.split(found.points, found.starts[1:-1])]
