@@ -8,11 +8,6 @@ from numpy.typing import NDArray
 LEVELS = ("graphemes", "bigrams", "trigrams")
 
 
-def term_frequencies(tokens: NDArray[np.uint16]) -> tuple[NDArray[np.uint16], NDArray[np.int64]]:
-    """A stream's distinct tokens in ascending order, and how often each occurs."""
-    return np.unique(tokens, return_counts=True)
-
-
 def document_frequency(pages: Sequence[NDArray[np.uint16]], size: int) -> NDArray[np.int64]:
     """For each of a vocabulary's `size` tokens, the number of pages that hold it."""
     pages_with_token = np.zeros(size, np.int64)

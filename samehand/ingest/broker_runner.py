@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from samehand.ingest.local_runner import LARGEST_BATCH, MOST_DOWNLOADS, REDO_BATCH
 from samehand.ingest.page_job import Task
+from samehand.ingest.runner import LARGEST_BATCH, MOST_DOWNLOADS, REDO_BATCH, batch_size
 from samehand.queues import tasks as names
 from samehand.queues.board import BACKGROUND, INGEST
 from samehand.queues.submitting import Batch, Batches, Job, NoWorker
@@ -47,12 +47,11 @@ class BrokerRunner:
 
 
 def sliced(name: str, items: Sequence[Any], largest: int, **arguments: Any) -> Batches:
-    """Smaller towards the end, so that the workers finish together."""
     start = 0
 
     def next_batch(processes: int) -> Batch | None:
         nonlocal start
-        part = list(items[start : start + max(1, min(largest, (len(items) - start) // (2 * processes)))])
+        part = list(items[start : start + batch_size(len(items) - start, processes, largest)])
         start += len(part)
         return Batch({name: part, **arguments}, len(part)) if part else None
 

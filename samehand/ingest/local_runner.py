@@ -21,6 +21,7 @@ from samehand.cores import ONE_THREAD, cores, each_in_order, in_batches
 from samehand.errors import ArchiveError, SamehandError
 from samehand.ingest import page_job
 from samehand.ingest.page_job import Task
+from samehand.ingest.runner import LARGEST_BATCH, MOST_DOWNLOADS, REDO_BATCH, batch_size
 from samehand.ingest.sources import PageSource
 from samehand.records import IngestRecord
 from samehand.search.store import Store, Unavailable, is_url
@@ -29,13 +30,6 @@ log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-# Pages that share one write. More saves little, and loses more work when a run is stopped.
-LARGEST_BATCH = 24
-# A redo is ten times quicker than reading a page, so a process is only worth starting for this many.
-REDO_BATCH = 64
-# Pages downloaded at once, however many cores there are.
-MOST_DOWNLOADS = 4
 
 
 class WorkerLost(SamehandError):
@@ -147,10 +141,9 @@ class LocalRunner:
                 worker.stop()
 
     def _batches(self, tasks: Sequence[Task]) -> Iterator[Sequence[Task]]:
-        """Smaller towards the end, so that the workers finish together."""
         start = 0
         while start < len(tasks):
-            size = max(1, min(LARGEST_BATCH, (len(tasks) - start) // (2 * self._size)))
+            size = batch_size(len(tasks) - start, self._size, LARGEST_BATCH)
             yield tasks[start : start + size]
             start += size
 

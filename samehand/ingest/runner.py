@@ -8,9 +8,21 @@ from samehand.records import IngestRecord
 # Called with a stage ("Listing", "Reading pages", ...), how much of it is done, and its total if that is known.
 Progress = Callable[[str, int, int | None], object]
 
+# Pages that share one write. More saves little, and loses more work when a run is stopped.
+LARGEST_BATCH = 24
+# A redo is ten times quicker than reading a page, so a process is only worth starting for this many.
+REDO_BATCH = 64
+# Pages downloaded at once, however many cores there are.
+MOST_DOWNLOADS = 4
+
 
 def no_progress(stage: str, done: int, total: int | None) -> None:
     pass
+
+
+def batch_size(left: int, workers: int, largest: int) -> int:
+    """Smaller towards the end, so that the workers finish together."""
+    return max(1, min(largest, left // (2 * workers)))
 
 
 class Runner(Protocol):
