@@ -35,9 +35,9 @@ class BrokerRunner:
         if ids:
             yield from self._job.run(names.REDO, INGEST, sliced("ids", ids, REDO_BATCH, model_id=model_id))
 
-    def match(self, ids: Sequence[str]) -> Iterator[int]:
+    def match(self, pages: Sequence[Sequence[str]]) -> Iterator[int]:
         try:
-            yield from self._job.run(names.MATCH, BACKGROUND, sliced("ids", ids, MATCH_BATCH))
+            yield from self._job.run(names.MATCH, BACKGROUND, sliced("pages", pages, MATCH_BATCH))
             self._job.run_one(names.GROUP, BACKGROUND, Batch({}, 0))
         except NoWorker as error:
             log.warning("The pages can be searched, but are not matched or grouped yet. %s", error)

@@ -124,14 +124,14 @@ class LocalRunner:
 
         return self._spread(redo_batch, in_batches(ids, REDO_BATCH))
 
-    def match(self, ids: Sequence[str]) -> Iterator[int]:
+    def match(self, pages: Sequence[Sequence[str]]) -> Iterator[int]:
         from samehand.search.matching import match_pages, update_groups
 
-        def match_batch(batch: list[str]) -> int:
+        def match_batch(batch: list[Sequence[str]]) -> int:
             match_pages(self._store, batch)
             return len(batch)
 
-        yield from each_in_order(match_batch, in_batches(ids, REDO_BATCH))
+        yield from each_in_order(match_batch, in_batches(pages, REDO_BATCH))
         update_groups(self._store)
 
     def close(self) -> None:

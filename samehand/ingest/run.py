@@ -13,7 +13,8 @@ from samehand.ingest.planning import Plan, match_catalogue
 from samehand.ingest.runner import Progress, Runner
 from samehand.ingest.sources import PageSource, Unreadable, list_pages, open_query
 from samehand.records import Image, IngestRecord, ingest_record
-from samehand.search.filters import INDEXED, equal
+from samehand.search.filters import equal
+from samehand.search.matching import unmatched_pages
 from samehand.search.models import load_model, under_current_model
 from samehand.search.pages import WHOLE_FILE, Page, page_id
 from samehand.search.store import Store
@@ -65,11 +66,11 @@ def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, progress: 
         adapt_if_due(store, runner, progress)
     progress("Calibrating", 0, None)
     recalibrate(store)
-    if match and (ids := [page.id for page in store.scan((INDEXED, ~equal("matched", "yes")))]):
+    if match and (pages := unmatched_pages(store)):
         done = 0
-        for count in runner.match(ids):
+        for count in runner.match(pages):
             done += count
-            progress("Matching pages", done, len(ids))
+            progress("Matching pages", done, len(pages))
 
 
 def recalibrate(store: Store) -> None:

@@ -32,7 +32,7 @@ class Runner(Protocol):
     def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
         """Run `page_job.redo_pages`. Yields the number of pages in each batch as it ends."""
 
-    def match(self, ids: Sequence[str]) -> Iterator[int]:
-        """Verify these pages' nearest neighbours, store the matches and update the groups. Yields as `redo` does."""
+    def match(self, pages: Sequence[Sequence[str]]) -> Iterator[int]:
+        """Verify these `unmatched_pages`, store the matches and update the groups. Yields as `redo` does."""
 
     def close(self) -> None: ...

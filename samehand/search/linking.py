@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -118,10 +119,11 @@ class Linker:
             return under_current_model(self.store, lambda model: self._margins(model, batch))
 
         found: list[float] = []
+        links = [links[index] for index in _near_together([(a[0], b[0]) for a, b in links])]
         for batch in each_in_order(margins, in_batches(links, BATCH)):
             found += batch
             self.progress(stage, len(found), len(links))
-        return [links[index] for index in np.argsort(np.negative(found), kind="stable") if found[index] >= 0]
+        return [link for lack, link in sorted(zip(np.negative(found), links, strict=True)) if lack <= 0]
 
     def _margins(self, model: Model, links: Sequence[Link]) -> list[float]:
         calibration, entries = self.calibration, self.partition.entries
@@ -162,12 +164,27 @@ class Linker:
                 yield link, pool(a), pool(b)
 
 
+def _graph(pairs: Sequence[tuple[int, int]]) -> tuple[Any, NDArray[np.intp]]:
+    """The pairs as a sparse matrix, and as two rows of ends."""
+    from scipy.sparse import coo_array
+
+    ends = np.array(pairs, np.intp).reshape(-1, 2).T
+    return coo_array((np.ones(len(pairs)), ends), (ends.max(initial=0) + 1,) * 2).tocsr(), ends
+
+
+def _near_together(pairs: Sequence[tuple[int, int]]) -> list[int]:
+    """An order of the pairs in which a page comes again while it is still in memory."""
+    from scipy.sparse import csgraph
+
+    graph, ends = _graph(pairs)
+    places = np.argsort(csgraph.reverse_cuthill_mckee(graph))
+    return list(np.argsort(places[ends].max(axis=0), kind="stable").tolist())
+
+
 def _cluster_by_cluster(pairs: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
     """In the same order within each connected set, whose pages then stay in memory while it is dealt with."""
-    from scipy.sparse import coo_array, csgraph
+    from scipy.sparse import csgraph
 
-    if not pairs:
-        return []
-    ends = np.array(pairs).T
-    sets = csgraph.connected_components(coo_array((np.ones(len(pairs)), ends), (ends.max() + 1,) * 2))[1]
+    graph, ends = _graph(pairs)
+    sets = csgraph.connected_components(graph)[1]
     return [pairs[index] for index in np.argsort(sets[ends[0]], kind="stable")]

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
+
+import numpy as np
 
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
@@ -9,6 +12,7 @@ from samehand.search.filters import INDEXED, equal
 from samehand.search.grouping import regroup
 from samehand.search.linking import NEIGHBOURS, Linker
 from samehand.search.models import under_current_model
+from samehand.search.neighbours import nearest_neighbours
 from samehand.search.store import Match, Store
 from samehand.verify_worker.calibration import load_calibration
 from samehand.verify_worker.duplicates import same_sheet
@@ -17,10 +21,23 @@ from samehand.verify_worker.stored import stored_parts
 from samehand.verify_worker.verdicts import judge
 
 
-def match_pages(store: Store, ids: Sequence[str]) -> None:
-    """Store the matches of these pages that are not rejected, and mark the pages. It may safely be done twice."""
-    store.put_matches(under_current_model(store, lambda model: _matches(store, model, ids)))
-    store.update({page_id: {"matched": True} for page_id in ids})
+def unmatched_pages(store: Store) -> list[list[str]]:
+    """For each, its id and then those of its nearest neighbours. Found together: a search each would be quadratic."""
+    waiting = {page.id for page in store.scan((INDEXED, ~equal("matched", "yes")))}
+    if not waiting:
+        return []
+    batches = under_current_model(store, lambda model: list(store.short_signatures(model.id)))
+    ids = [page_id for batch, _ in batches for page_id in batch]
+    if not (asking := [row for row, page_id in enumerate(ids) if page_id in waiting]):
+        return []
+    nearest = nearest_neighbours(np.concatenate([shorts for _, shorts in batches]), NEIGHBOURS, np.array(asking))
+    return [[ids[at] for at in (row, *near) if at >= 0] for row, near in zip(asking, nearest.tolist(), strict=True)]
+
+
+def match_pages(store: Store, pages: Sequence[Sequence[str]]) -> None:
+    """Store the matches of these `unmatched_pages` that are not rejected, and mark them. It may be done twice."""
+    store.put_matches(under_current_model(store, lambda model: _matches(store, model, pages)))
+    store.update({page_id: {"matched": True} for page_id, *_ in pages})
 
 
 def update_groups(store: Store) -> None:
@@ -43,25 +60,18 @@ def update_groups(store: Store) -> None:
     regroup(store, link)
 
 
-def _matches(store: Store, model: Model, ids: Sequence[str]) -> list[Match]:
+def _matches(store: Store, model: Model, pages: Sequence[Sequence[str]]) -> list[Match]:
     calibration, searched = load_calibration(store), store.count((INDEXED,)) - 1
-    pages, matches = store.pages(ids), {}
-    for page_id, description in store.descriptions(model.id, list(pages)).items():
-        page = pages[page_id]
-        nearest = store.nearest_by_signature(model.id, description.short, (~equal("id", page_id),), NEIGHBOURS)
-        parts = stored_parts(store, model, [page, *(near.page for near in nearest)])
-        for other in (near.page.id for near in nearest):
-            a, b = sorted([page_id, other])
-            if a not in parts or b not in parts or (a, b) in matches:
-                continue
+    parts = stored_parts(store, model, list(store.pages(list(set(chain(*pages)))).values()))
+    matches = []
+    for a, b in sorted({(min(own, other), max(own, other)) for own, *near in pages for other in near}):
+        if a in parts and b in parts:
             pair = closest_parts(parts[a], parts[b])
             finding = judge(calibration, *pair, searched=searched)
             if finding.weighed and finding.verdict != "different":
-                verdict = finding.verdict
-                if same_sheet(pair, partial(_outlines, store, a, b)):
-                    verdict = "duplicate"
-                matches[a, b] = Match(a, b, finding.weighed.score, verdict, finding.log10_lr, model.id)
-    return list(matches.values())
+                verdict = "duplicate" if same_sheet(pair, partial(_outlines, store, a, b)) else finding.verdict
+                matches.append(Match(a, b, finding.weighed.score, verdict, finding.log10_lr, model.id))
+    return matches
 
 
 def _outlines(store: Store, a: str, b: str) -> tuple[Outlines, Outlines] | None:

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.signature import unit
+
 # Signatures are sorted into cells of about this many, and each searches the cells whose centres are nearest.
 # Up to CELL × PROBES signatures that is all of them; beyond, the work for each stays the same.
 CELL = 512
@@ -18,13 +20,13 @@ def nearest_neighbours(
     found = np.full((len(asking), count), -1, np.intp)
     if len(shorts) < 2:
         return found
-    centres, cells = _cells(shorts)
+    centres, cells = _cells(shorts, len(asking))
     for start in range(0, len(asking), BLOCK):
         rows = asking[start : start + BLOCK]
         block, nearest = shorts[rows].astype(np.float32), found[start : start + BLOCK]
         best = np.full(nearest.shape, -np.inf, np.float32)
         probed = np.ones((len(cells), len(rows)), bool)
-        if len(cells) > PROBES:
+        if len(centres):
             to_centres = block @ centres.T
             probed = (to_centres >= np.partition(to_centres, -PROBES, axis=1)[:, -PROBES, None]).T.copy()
         for members, probing in zip(cells, map(np.flatnonzero, probed), strict=True):
@@ -57,17 +59,17 @@ def _keep_best(
         best[probing], nearest[probing] = (np.take_along_axis(each[probing], order, 1) for each in (best, nearest))
 
 
-def _cells(shorts: NDArray[np.int8]) -> tuple[NDArray[np.float32], list[NDArray[np.intp]]]:
-    """The centres, and the ascending rows of each cell."""
+def _cells(shorts: NDArray[np.int8], asking: int) -> tuple[NDArray[np.float32], list[NDArray[np.intp]]]:
+    """The centres, and the ascending rows of each cell. No centres where searching everything costs no more."""
     count = -(-len(shorts) // CELL)
-    if count <= PROBES:
-        return np.zeros((count, shorts.shape[1]), np.float32), np.array_split(np.arange(len(shorts)), count)
+    if count <= PROBES or asking <= 2 * count:
+        return np.zeros((0, shorts.shape[1]), np.float32), np.array_split(np.arange(len(shorts)), count)
     sample = shorts[np.random.default_rng(0).choice(len(shorts), 40 * count, replace=False)].astype(np.float32)
     centres = sample[:count]
     for _ in range(5):
         sums = np.zeros_like(centres)
         np.add.at(sums, _homes(sample, centres), sample)
-        centres = sums / (np.linalg.norm(sums, axis=1, keepdims=True) + np.float32(1e-9))
+        centres = unit(sums)
     homes = _homes(shorts, centres)
     return centres, np.split(np.argsort(homes, kind="stable"), np.bincount(homes, minlength=count).cumsum()[:-1])
 

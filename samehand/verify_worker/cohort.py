@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
+from samehand.handwriting.signature import unit
 
 # Of the regression, against unit signatures. Lower explains more away, and at last the noise too.
 RIDGE = 0.3
@@ -103,7 +104,7 @@ class Cohort:
 
 
 def _inverse(rows: NDArray[np.float32]) -> NDArray[np.float64]:
-    units = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+    units = unit(rows)
     inverse = np.linalg.inv((units @ units.T).astype(np.float64) + RIDGE * np.eye(len(units)))
     return (inverse + inverse.T) / 2
 

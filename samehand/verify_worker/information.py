@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.clusters import sequential_clusters
+from samehand.handwriting.signature import unit
 
 # The correlation at which a shape joins a cluster. Higher tells hands apart more finely, but from fewer shapes.
 JOINING = {"graphemes": 0.59, "bigrams": 0.5, "trigrams": 0.42}
@@ -85,8 +86,7 @@ def _whitened(shapes: NDArray[np.float32]) -> NDArray[np.float32]:
     """
     moments = shapes.T @ shapes / np.float32(len(shapes))
     moments[np.diag_indices_from(moments)] += SHRINKAGE / len(moments)
-    whitened = shapes @ np.linalg.inv(np.linalg.cholesky(moments)).T
-    return whitened / (np.sqrt(np.einsum("ij,ij->i", whitened, whitened))[:, None] + np.float32(1e-9))
+    return unit(shapes @ np.linalg.inv(np.linalg.cholesky(moments)).T)
 
 
 def _bits_by_chance(sizes: NDArray[np.int64], a: int, b: int) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes import Graphemes, cut_graphemes
 from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.signature import unit
 from samehand.verify_worker.cohort import Cohort, Placed
 
 # About a paragraph. More would make a dense page slow to compare, and adds little to a verdict.
@@ -83,7 +84,7 @@ def pool(writings: Sequence[Writing]) -> Writing:
     weights = np.sqrt([len(writing) + 1 for writing in writings], dtype=np.float32)
     signature = weights @ np.stack([writing.signature for writing in writings])
     evenness = float(np.average([writing.evenness for writing in writings], weights=weights))
-    return Writing(_thinned(Graphemes(shapes, boxes)), signature / (np.linalg.norm(signature) or 1), evenness)
+    return Writing(_thinned(Graphemes(shapes, boxes)), unit(signature), evenness)
 
 
 def closest_parts(a: Sequence[Writing], b: Sequence[Writing]) -> tuple[Writing, Writing]:
@@ -100,8 +101,7 @@ def evenly_spaced(count: int) -> NDArray[np.intp]:
 
 
 def _signatures(description: Description) -> NDArray[np.float32]:
-    pooled = description.pooled.astype(np.float32)
-    return pooled / (np.linalg.norm(pooled, axis=1, keepdims=True) + np.float32(1e-9))
+    return unit(description.pooled.astype(np.float32))
 
 
 def _thinned(graphemes: Graphemes) -> Graphemes:

@@ -16,10 +16,10 @@ def judge(job: str, archive: str, model_id: str, samples: list[list[str]], ids: 
         return judge_hits(store, load_model(store, model_id), list(map(sample_from_json, samples)), ids, **options)
 
 
-def match(job: str, archive: str, ids: list[str]) -> int:
+def match(job: str, archive: str, pages: list[list[str]]) -> int:
     with closing(open_store(archive)) as store:
-        match_pages(store, ids)
-    return len(ids)
+        match_pages(store, pages)
+    return len(pages)
 
 
 def group(job: str, archive: str) -> None:

@@ -139,5 +139,8 @@ def test_neighbours_are_found_by_searching_a_few_cells_of_a_large_one(monkeypatc
     monkeypatch.setattr(neighbours, "BLOCK", 1500)
     rng = np.random.default_rng(1)
     shorts = (20 * (rng.normal(size=(2000, 1, 256)) + 0.7 * rng.normal(size=(2000, 2, 256)))).reshape(4000, 256)
-    found = neighbours.nearest_neighbours(shorts.clip(-127, 127).astype(np.int8), 1)[:, 0]
-    assert np.mean(found == np.arange(4000) ^ 1) > 0.85
+    shorts = shorts.clip(-127, 127).astype(np.int8)
+    right = neighbours.nearest_neighbours(shorts, 1)[:, 0] == np.arange(4000) ^ 1
+    assert 0.85 < right.mean() < 1
+    missed = np.flatnonzero(~right)[:100]  # so few are asked of every cell
+    assert np.array_equal(neighbours.nearest_neighbours(shorts, 1, missed)[:, 0], missed ^ 1)
