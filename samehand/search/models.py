@@ -5,6 +5,7 @@ from threading import Lock
 from typing import TypeVar
 
 from samehand.handwriting.model import Model
+from samehand.recent import Recent
 from samehand.search.store import StaleModel, Store
 
 Result = TypeVar("Result")
@@ -14,7 +15,7 @@ MOST_LOADED = 4
 # Each further attempt needs one more whole refit to have ended meanwhile.
 ATTEMPTS = 4
 
-loaded: dict[str, Model] = {}
+loaded = Recent[Model](MOST_LOADED, lambda _: 1)
 loading = Lock()
 
 
@@ -23,10 +24,8 @@ def load_model(store: Store, model_id: str | None = None) -> Model:
     if model_id is None:
         return under_current_model(store, lambda model: model)
     with loading:
-        model = loaded.pop(model_id, None) or Model.from_bytes(store.model_bytes(model_id))
-        loaded[model_id] = model
-        if len(loaded) > MOST_LOADED:
-            del loaded[next(iter(loaded))]
+        model = loaded.get(model_id) or Model.from_bytes(store.model_bytes(model_id))
+        loaded.add(model_id, model)
     return model
 
 
