@@ -121,17 +121,17 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
 
 class ProgressLines:
     def __init__(self) -> None:
-        self.stage = ""
+        self.stage, self.first = "", 0
         self.started = self.shown = monotonic()
 
     def __call__(self, stage: str, done: int, total: int | None) -> None:
         now = monotonic()
-        if stage != self.stage:
-            self.stage, self.started = stage, now
+        if stage != self.stage or not self.first:  # the wait for a first result says nothing of the pace
+            self.stage, self.first, self.started = stage, done, now
         if now - self.shown >= LOG_EVERY:
             self.shown = now
-            if total and done:
-                left = timedelta(seconds=round((now - self.started) * (total - done) / done))
+            if total and now - self.started >= LOG_EVERY / 2 and done > self.first:
+                left = timedelta(seconds=round((now - self.started) * (total - done) / (done - self.first)))
                 say(f"{stage}: {done:,} of {total:,}, {left} left")
             else:
-                say(f"{stage}: {done:,}" if done else stage)
+                say(f"{stage}: {done:,}" + (f" of {total:,}" if total else "") if done else stage)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from samehand.cli.options import add_archive, add_broker, add_json, open_archive, positive
-from samehand.cli.output import plain, print_json, print_table
+from samehand.cli.output import plain, plural, print_json, print_table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,8 +29,9 @@ def run(options: Namespace) -> int:
     }
     if status["outdated"]:
         lines["outdated"] = f"{status['outdated']:,} were traced by another version of samehand. Ingest them again."
-    if "queued" in status:
-        lines["queued"] = ", ".join(f"{count:,} {queue}" for queue, count in status["queued"].items())
+    if queued := status.get("queued"):
+        lines["queued"] = f"{plural(queued['ingest'], 'page')} to ingest, {queued['verify']:,} to verify"
+        lines["workers"] = f"{queued['ingest_workers']} for ingest, {queued['verify_workers']} for verification"
     for name, value in lines.items():
         print(f"{name:9} {plain(value)}")
     if failures := status["failures"]:

@@ -73,7 +73,7 @@ def rank_all(
     outcomes = []
     for outcome in each_in_order(search, queries):
         outcomes.append(outcome)
-        progress("searching", len(outcomes), len(queries))
+        progress("Searching", len(outcomes), len(queries))
     return outcomes
 
 

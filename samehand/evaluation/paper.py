@@ -53,11 +53,11 @@ def paper_table(labelled: Sequence[Labelled], progress: Progress) -> Iterator[di
     splits = []
     for done, split in enumerate(each_in_order(_first_usable, pages.values()), 1):
         splits += [split] if split else []
-        progress("reading", done, len(pages))
+        progress("Reading pages", done, len(pages))
     if len(splits) < 2:
         raise InputError("Fewer than two writers have a page with enough writing to cut into thirds.")
     for done, level in enumerate(LEVELS):
-        progress("clustering", done, len(LEVELS))
+        progress("Clustering", done, len(LEVELS))
         references, queries = [split.reference[level] for split in splits], [split.query[level] for split in splits]
         published = dict(zip(FIGURES, PUBLISHED[level], strict=True))
         figures = _identification(references, queries, level)

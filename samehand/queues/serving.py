@@ -131,7 +131,7 @@ def run_worker(
         def start(self, consumer: Any) -> None:
             self.announce()
             self.timer = consumer.timer.call_repeatedly(SILENCE / 4, self.announce)
-            log.info("The %s worker is listening on %s, with %d processes.", kind, board.url, processes)
+            log.info("The %s worker is listening on %s. Processes: %d.", kind, board.url, processes)
 
         def announce(self) -> None:
             with suppress(RedisError):

@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 WORKER_WAIT = 30.0
 # Seconds between two looks at the workers and the queue.
 ROUND = 1.0
+# Looks that find none of a job's batches begun, before the wait is explained.
+QUIET_ROUNDS = 5
 # Messages out at once for each worker process: one in hand and one waiting. This is what bounds the queue.
 MESSAGES_PER_PROCESS = 2
 
@@ -50,7 +52,7 @@ class Job:
         Board.check(broker)
         self._board, self._app, self._archive = Board(broker), celery_app(broker), archive
         self._id = uuid.uuid4().hex
-        self._numbered = 0
+        self._numbered = self._unattended = 0
         self._noticed: set[str] = set()
 
     def close(self) -> None:
@@ -93,10 +95,15 @@ class Job:
             elif reply and out.pop(reply["batch"], None):
                 if "error" in reply:
                     raise (StaleModel if reply["stale"] else ArchiveError)(reply["error"])
+                self._unattended = 0
                 yield reply["result"]
             if time.monotonic() - looked >= ROUND:
                 processes = self._wait_for_workers(kind_of(queue)) if out else processes
-                self._send_again_the_lost(task, queue, out)
+                in_hand = self._board.in_hand([sent.message for sent in out.values()])
+                self._unattended = 0 if in_hand else self._unattended + 1
+                if self._unattended == QUIET_ROUNDS:
+                    self._notice("Waiting for the workers. They have other work or, on their first run, are compiling.")
+                self._send_again_the_lost(task, queue, out, in_hand)
                 looked = time.monotonic()
 
     def _send(self, task: str, queue: str, number: int, batch: Batch) -> Sent:
@@ -107,9 +114,9 @@ class Job:
         )
         return Sent(batch, message)
 
-    def _send_again_the_lost(self, task: str, queue: str, out: dict[int, Sent]) -> None:
+    def _send_again_the_lost(self, task: str, queue: str, out: dict[int, Sent], in_hand: set[str]) -> None:
         """Those whose worker died, and those that Redis forgot, along with their answers, when it restarted."""
-        alive = {*self._board.waiting(queue), *self._board.in_hand([sent.message for sent in out.values()])}
+        alive = {*self._board.waiting(queue), *in_hand}
         for number, sent in out.items():
             sent.missing = 0 if sent.message in alive else sent.missing + ROUND
             if sent.missing >= SILENCE / 2:

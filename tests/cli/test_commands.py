@@ -110,11 +110,11 @@ def test_demo_finds_the_writer_and_ends_with_the_serve_command(samehand, tmp_pat
 
 
 def test_log_file_is_told_the_time_left(capsys, monkeypatch):
-    monkeypatch.setattr("samehand.cli.output.monotonic", iter([0, 0, 5, 30]).__next__)
+    monkeypatch.setattr("samehand.cli.output.monotonic", iter([0, 0, 70, 100]).__next__)
     progress = ProgressLines()
     for done in (0, 10, 100):
         progress("Reading pages", done, 400)
-    assert capsys.readouterr().err == "Reading pages: 100 of 400, 0:01:30 left\n"
+    assert capsys.readouterr().err == "Reading pages: 10 of 400\nReading pages: 100 of 400, 0:01:40 left\n"
 
 
 def test_each_unreadable_page_of_a_query_gets_its_own_record(samehand, ingested, tmp_path):

@@ -3,8 +3,10 @@
 import shutil
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from threading import Semaphore
 
 import pytest
 import redis
@@ -16,6 +18,7 @@ from samehand.queues import submitting, tasks
 from samehand.queues.board import BACKGROUND, INGEST, VERIFY, Board, queue_status
 from samehand.queues.submitting import Batch, Job
 from tests.ingest.test_local_runner import FAULTS
+from tests.web.conftest import serving
 from tests.workers import Workers, database, to_the_last_digit, wait_until
 
 # In the worker's processes: a shorter time limit, and a file that exists only on the submitter's machine.
@@ -95,6 +98,30 @@ def test_no_worker_at_the_start_and_none_left_half_way(idle, archive, scans, tmp
         idle.kill(worker)
         with pytest.raises(SamehandError, match="no ingest worker"):
             list(records)
+
+
+def test_wait_for_a_worker_that_listens_but_takes_nothing_is_explained(idle, caplog, monkeypatch):
+    monkeypatch.setattr(submitting, "ROUND", 0.05)
+    with closing(Job(idle.broker, "nowhere")) as job, closing(Board(idle.broker)) as board:
+        board.announce("verify", "compiling", 1)
+        with ThreadPoolExecutor(1) as thread:
+            answer = thread.submit(job.run_one, tasks.JUDGE, VERIFY, Batch({}, 0))
+            wait_until(lambda: "Waiting for the workers" in caplog.text, 5)
+            board.reply(job._id, {"batch": 1, "result": "at last"})
+        assert answer.result() == "at last"
+
+
+def test_server_ranks_while_searches_wait_for_the_worker_and_then_verifies_them(idle, archive):
+    archive.broker = idle.broker
+    with serving(archive) as client, closing(Board(idle.broker)) as board, ThreadPoolExecutor(3) as threads:
+        client.site.working = Semaphore(2)
+        asked = {"page": client.id_of("generated-001-01.jpg"), "top": 1}
+        board.announce("verify", "busy", 1)
+        waiting = [threads.submit(client.get, "api/search", params=asked) for _ in range(3)]
+        wait_until(lambda: len(board.waiting(VERIFY)) == len(waiting), 20)
+        assert client.get("api/search", params=asked | {"verify": False}).json()["hits"][0]["verdict"] is None
+        idle.start("verify")
+        assert {answer.result().json()["hits"][0]["verdict"] for answer in waiting} == {"same"}
 
 
 def test_worker_refuses_an_archive_outside_its_cluster(idle, archive, scans, opensearch_url):

@@ -1,7 +1,7 @@
 """Search, identify and verify, with their evidence and reports."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -68,7 +68,8 @@ def search(site: TheSite, page: PageId, options: Searching) -> SearchRecord:
     """The record that `samehand search --json` prints."""
     query = site.exhibit(page, region_of(options.region)).query
     chosen = vars(options) | {"region": None, "where": options.where or ()}
-    with site.working:
+    # A wait for the workers takes no core, and must not hold up the requests that need none of them.
+    with nullcontext() if site.archive.broker and options.verify else site.working:
         return site.shown(_answered(site.archive.search(query, **chosen)))
 
 
