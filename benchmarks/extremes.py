@@ -21,6 +21,7 @@ from PIL import Image
 from benchmarks.figures import Cost, Figure, labelled_pages, run_command, set_pages
 from benchmarks.servers import running_servers, running_workers, serving
 from samehand import Archive
+from samehand.cores import cores
 
 MOST_MEGABYTES = 2000
 LEAF = 17  # the page of the PDF that is asked about
@@ -49,7 +50,9 @@ def measure(quick: bool) -> list[Figure]:
         folder, (page, other, *_) = Path(name), set_pages("historical")
         fill(archive, folder, 30 if quick else 100)
         inputs = {"one line": line(folder)} | master(folder, 20 if quick else 100) | book(folder, 20 if quick else 500)
-        requests = {f"a filter of three pages: {THREE_PAGES}": Request("search", page, other, where=THREE_PAGES)}
+        requests = {"a filter that matches three pages: search": Request("search", page, other, where=THREE_PAGES)}
+        label, pdf = list(inputs.items())[-1]
+        requests[f"{label}: search every page"] = every_page = Request("search", pdf, other)
         for feature in ("search", "identify", "verify", "ingest"):  # ingest last, since it changes the archive
             for label, file in inputs.items():
                 leaf = LEAF if file.suffix == ".pdf" and feature != "ingest" else None
@@ -59,7 +62,8 @@ def measure(quick: bool) -> list[Figure]:
         for way in (command, python, http, workers):
             with way(archive, folder / way.__name__) as interface:
                 for label, request in requests.items():
-                    if cost := interface(request):
+                    # HTTP cannot search every page at once, and the others would only repeat the command's work.
+                    if (request != every_page or way is command) and (cost := interface(request)):
                         figures += figures_of(f"{label}, {way.__name__}", cost, decoding[label])
     return sorted(figures, key=lambda figure: figure.name.rpartition(", ")[0])
 
@@ -168,7 +172,7 @@ def workers(archive: Archive, _: Path) -> Iterator[Interface]:
     with running_servers() as urls:
         archive.copy_to(copy := f"{urls['opensearch']}/extremes")
         with (
-            running_workers(urls["broker"], "ingest", len(psutil.Process().cpu_affinity())) as ingesting,
+            running_workers(urls["broker"], "ingest", cores()) as ingesting,
             running_workers(urls["broker"], "verify", 1) as verifying,
             program(copy, urls["broker"]) as (process, call),
         ):
