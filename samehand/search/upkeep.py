@@ -10,6 +10,7 @@ from samehand.handwriting.ink import INK_VERSION
 from samehand.ingest.adapt import last_adaptation
 from samehand.ingest.sources import locate
 from samehand.records import RemovedRecord, StatusRecord, ingest_record
+from samehand.search.copying import UNFINISHED
 from samehand.search.filters import Filter, Where, conditions, equal, inside, parse_filter, present
 from samehand.search.pages import Page, page_id
 from samehand.search.store import Store
@@ -21,6 +22,10 @@ BUILT_IN_FIELDS = frozenset({"date", "writer", "collection", "shelfmark", "decad
 
 
 def archive_status(store: Store, *, failures: int) -> StatusRecord:
+    if source := store.state(UNFINISHED):
+        log.warning(
+            "This copy of %s is not whole yet. If it was cut short, run it again.", source.decode(errors="replace")
+        )
     counts, last = store.counts("status"), last_adaptation(store)
     failed = (equal("status", "failed"),)
     versions = store.counts("ink_version", (~failed[0],))

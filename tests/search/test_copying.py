@@ -37,7 +37,7 @@ def test_there_and_back_again_loses_nothing(archive, opensearch_location, scans,
             assert copy.search(query, all=True)[0]["hits"] == to_the_last_digit(hits)
 
 
-def test_copy_cut_short_is_finished_by_the_next(archive, location, monkeypatch):
+def test_copy_cut_short_is_finished_by_the_next(archive, location, monkeypatch, samehand):
     monkeypatch.setattr(copying, "PAGES_PER_BATCH", 4)
 
     def interrupt(*_):
@@ -45,8 +45,10 @@ def test_copy_cut_short_is_finished_by_the_next(archive, location, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         copying.copy_archive(archive.store, location, interrupt)
+    assert "not whole" in samehand("status", "--archive", location).err
     archive.store.remove([archive.store.find(limit=1)[0].id])
     copying.copy_archive(archive.store, location)
+    assert not samehand("status", "--archive", location).err
     with Archive(location) as copy:
         assert contents(copy) == contents(archive)
 
