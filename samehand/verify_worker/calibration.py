@@ -23,7 +23,7 @@ from samehand.verify_worker.stored import main_hands
 from samehand.verify_worker.verdicts import FEWEST_GRAPHEMES
 from samehand.verify_worker.weighing import Calibration
 
-FORMAT = 2
+FORMAT = 3
 # The summary is small, and is read before every use. The cohort is read when the summary's id changes.
 SUMMARY, COHORT = "calibration", "calibration-cohort"
 # Bounds the cost of fitting, and of placing a page in the cohort.
@@ -66,6 +66,7 @@ def calibrate(store: Store, model: Model) -> None:
         [found[page.id] for page in usable],
         [page.writer and fold(page.writer) for page in usable],
         sampled=max(1, len({page.id for page in usable} & {page.id for page in sample})),
+        pages=pages,
     )
     stored = _to_bytes(calibration)
     store.put_state(COHORT, stored)
@@ -115,7 +116,7 @@ def _digest(data: bytes) -> str:
 
 
 def _to_bytes(calibration: Calibration) -> bytes:
-    names = ("least_explained", "variety", "slope", "offset", "labelled_pairs")
+    names = ("least_explained", "strange_hands", "variety", "slope", "offset", "labelled_pairs")
     figures = {name: getattr(calibration, name) for name in names}
     figures["tail"] = calibration.tail and asdict(calibration.tail)
     file = io.BytesIO()

@@ -13,6 +13,8 @@ from samehand.verify_worker.samples import Writing
 from samehand.verify_worker.scales import Tail, fit_logistic, steadiness
 from samehand.verify_worker.weighing import SAME, Calibration
 
+# The share of a cohort's members that fall short of `least_explained`.
+LEAST_TYPICAL = 0.05
 # The tail is fitted on the highest scores: this many, or this share of the pairs if that is fewer.
 TAIL_PAIRS = 60
 TAIL_SHARE = 0.05
@@ -26,8 +28,10 @@ LABELLED_PAIRS = (10, 120)
 FIRMNESS = 20.0
 
 
-def fit_calibration(writings: Sequence[Writing], writers: Sequence[str | None], *, sampled: int) -> Calibration:
-    """The first `sampled` pages are a fair sample of the archive. Any others are there for their writers' names."""
+def fit_calibration(
+    writings: Sequence[Writing], writers: Sequence[str | None], *, sampled: int, pages: int
+) -> Calibration:
+    """The first `sampled` pages are a fair sample of the archive's `pages`. Any others are there for their writers."""
     if not writings:
         return Calibration()
     hands = distinct_hands(writings, writers)
@@ -35,6 +39,9 @@ def fit_calibration(writings: Sequence[Writing], writers: Sequence[str | None], 
     if len(hands) >= calibration.reference.scales[1].hands:
         members = [_most_typical([writings[index] for index in hand]) for hand in hands]
         calibration = with_tail(with_cohort(calibration, members), members)
+        # The archive may double before it is calibrated again.
+        strange = 2 * pages * calibration.variety * (LEAST_TYPICAL + 1 / len(members))
+        calibration = replace(calibration, strange_hands=strange)
     calibration = _with_labels(calibration, writings, writers)
     if calibration.tail and calibration.tail.share >= FALSE_SAME:
         # Where hands are more alike than the reference's, the same score is weaker evidence.
@@ -46,7 +53,7 @@ def fit_calibration(writings: Sequence[Writing], writers: Sequence[str | None], 
 def with_cohort(calibration: Calibration, members: Sequence[Writing]) -> Calibration:
     cohort = Cohort.of(np.stack([member.signature for member in members]))
     explained = [member.among(cohort).explained / steadiness(len(member)) for member in members]
-    return replace(calibration, cohort=cohort, least_explained=max(float(np.quantile(explained, 0.05)), 1e-3))
+    return replace(calibration, cohort=cohort, least_explained=max(float(np.quantile(explained, LEAST_TYPICAL)), 1e-3))
 
 
 def with_tail(calibration: Calibration, members: Sequence[Writing]) -> Calibration:

@@ -13,7 +13,7 @@ import numpy as np
 
 from samehand.verify_worker.cohort import Cohort
 from samehand.verify_worker.information import Information, mutual_information
-from samehand.verify_worker.reference import Reference, amount_in_words, shipped_reference
+from samehand.verify_worker.reference import Reference, Scale, amount_in_words, shipped_reference
 from samehand.verify_worker.samples import Writing
 from samehand.verify_worker.scales import Tail, steadiness, terms
 
@@ -51,6 +51,8 @@ class Calibration:
     id: str = "reference"
     cohort: Cohort | None = None
     least_explained: float = 1.0  # of the cohort's members, by the others
+    # The archive's hands that the cohort may explain less well than that. Only they rival a pair that is as strange.
+    strange_hands: float = math.inf
     tail: Tail | None = None  # of the scores between the cohort's members
     variety: float = 1.0  # distinct hands for each page of the archive
     slope: float = 1.0  # from a score to this archive's log10 likelihood ratio
@@ -99,11 +101,12 @@ class Calibration:
         `crowd` is the median score of a search's leading hits. It shows where the tail lies for this very query.
         """
         hands = max(searched * self.variety, 1)
-        chance = risk / max(hands, min(searched, FEWEST_TRIES))
-        by_tail = sum(
-            share * (self.tail if self.tail and scale.hands else scale.tail).passed_by(chance)
-            for scale, share in self.reference.blend(self.hands, trust)
-        )
+
+        def mark(scale: Scale) -> float:
+            tries = max(hands if scale.hands else min(hands, self.strange_hands), min(searched, FEWEST_TRIES))
+            return (self.tail if self.tail and scale.hands else scale.tail).passed_by(risk / tries)
+
+        by_tail = sum(share * mark(scale) for scale, share in self.reference.blend(self.hands, trust))
         # A sample's tail misses the rare twin hands, so the evidence must also outweigh the odds against any one hand.
         by_odds = min(math.log10(odds * hands), MOST_ODDS)
         return max(min(by_tail, crowd + CLEAR_OF_CROWD), by_odds, (SAME - self.offset) / self.slope)

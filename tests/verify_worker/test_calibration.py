@@ -47,6 +47,15 @@ def test_the_archives_own_tail_sets_the_score_that_a_search_needs(archive):
     assert calibration.needed(0, 10**3) == replace(calibration, tail=None).needed(0, 10**3)
 
 
+def test_a_strange_pair_has_only_the_archives_strange_hands_for_rivals(archive):
+    own = load_calibration(archive.store)
+    assert 0 < own.strange_hands < own.hands
+    large = replace(own, variety=1, strange_hands=10**4)
+    unbounded = replace(large, strange_hands=math.inf)
+    assert large.needed(0, 10**6) == unbounded.needed(0, 10**4) < unbounded.needed(0, 10**6)
+    assert large.needed(1, 10**6) == unbounded.needed(1, 10**6)
+
+
 def test_a_hit_far_below_the_best_needs_more(archive):
     calibration = load_calibration(archive.store)
     needed = calibration.needed(1, 36)
@@ -59,7 +68,7 @@ def test_a_hit_far_below_the_best_needs_more(archive):
 
 
 def test_a_hit_far_clear_of_the_other_hits_is_confirmed_among_a_million(archive):
-    calibration = replace(load_calibration(archive.store), variety=1)
+    calibration = replace(load_calibration(archive.store), variety=1, strange_hands=10**5)
 
     def verdict(score, others):
         finding = Finding("same", 2, weighed=Weighed(score, 0, None, None))
