@@ -50,12 +50,14 @@ def decode_streamed(
 
 def _grey_by_bands(image: Any, factor: int) -> NDArray[Any]:
     """OpenCV greys and shrinks a colour master several times faster than libvips does."""
-    region, step, bands = pyvips.Region.new(image), max(BAND_ROWS, factor), []
+    region, step = pyvips.Region.new(image), max(BAND_ROWS, factor)
+    # Filled in place: a list of bands would split the freed blocks, and the heap would grow to the whole master.
+    grey = np.empty((image.height // factor, image.width // factor), SAMPLES[image.format])
     for top in range(0, image.height - factor + 1, step):
         rows = region.fetch(0, top, image.width, min(step, image.height - top))
-        colour = np.frombuffer(rows, SAMPLES[image.format]).reshape(-1, image.width, 3)
-        bands.append(shrink(np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)), factor))
-    return np.vstack(bands)
+        colour = np.frombuffer(rows, grey.dtype).reshape(-1, image.width, 3)
+        grey[top // factor :][: step // factor] = shrink(np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)), factor)
+    return grey
 
 
 def jpeg_ends_early(stream: IO[bytes]) -> bool:

@@ -148,6 +148,14 @@ def test_large_master_is_decoded_smaller_but_keeps_its_coordinates(way, grey, mo
     assert difference(grey, gain * cv2.resize(scan.grey, (45, 27), interpolation=cv2.INTER_AREA)) < 3.5
 
 
+def test_half_a_colour_master_is_refused(grey, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WORKING_PIXELS", grey.size // 10)
+    monkeypatch.setattr(images, "STREAMED_PIXELS", 0)
+    data = encoded(rgb(grey))
+    (tmp_path / "half.png").write_bytes(data[: len(data) // 2])
+    assert "truncated" in failure(tmp_path)
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("way", ["JPEG", "PNG", "TIFF", "WEBP", "deep TIFF"])
 def test_orientation_tag_is_applied_once(way, orientation, grey):
