@@ -18,7 +18,7 @@ import psutil
 import pypdfium2
 from PIL import Image
 
-from benchmarks.figures import Cost, Figure, labelled_pages, run_command, set_pages
+from benchmarks.figures import Cost, Figure, cpu_seconds, labelled_pages, run_command, set_pages
 from benchmarks.servers import running_servers, running_workers, serving
 from samehand import Archive
 from samehand.cores import cores
@@ -57,7 +57,7 @@ def measure(quick: bool) -> list[Figure]:
             for label, file in inputs.items():
                 leaf = LEAF if file.suffix == ".pdf" and feature != "ingest" else None
                 requests[f"{label}: {feature}{' one page' if leaf else ''}"] = Request(feature, file, other, leaf)
-        decoding = {label: decoding_seconds(request) for label, request in requests.items()}
+        decoding = {label: decoding_seconds(request.file, request.page) for label, request in requests.items()}
         figures = []
         for way in (command, python, http, workers):
             with way(archive, folder / way.__name__) as interface:
@@ -113,15 +113,17 @@ def book(folder: Path, count: int) -> dict[str, Path]:
     return {f"{count}-page PDF": folder / "book.pdf"}
 
 
-def decoding_seconds(request: Request) -> float:
-    start = time.process_time()
-    if request.file.suffix == ".pdf":
-        with pypdfium2.PdfDocument(request.file) as pdf:
-            for sheet in [pdf[request.page - 1]] if request.page else pdf:
+@cache
+def decoding_seconds(file: Path, page: int | None) -> float:
+    def decode() -> None:
+        if file.suffix != ".pdf":
+            cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)
+            return
+        with pypdfium2.PdfDocument(file) as pdf:
+            for sheet in [pdf[page - 1]] if page else pdf:
                 next(sheet.get_objects()).get_bitmap()
-    else:
-        cv2.imread(str(request.file), cv2.IMREAD_GRAYSCALE)
-    return time.process_time() - start
+
+    return cpu_seconds(decode, 2)
 
 
 @contextmanager

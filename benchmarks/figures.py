@@ -63,6 +63,15 @@ def median_seconds(work: Callable[[object], object], items: Iterable[object]) ->
     return statistics.median(times)
 
 
+def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
 @dataclass(frozen=True)
 class Cost:
     wall: float  # seconds

@@ -12,21 +12,12 @@ import numpy as np
 import pypdfium2
 from PIL import Image
 
-from benchmarks.figures import Figure, set_pages
+from benchmarks.figures import Figure, cpu_seconds, set_pages
 from samehand.ingest.catalogue import read_catalogue
 from samehand.ingest.sources import PageSource, list_pages, read_page
 
 # Ours also opens the file, hashes it, checks it and gives a grey array.
 MOST_RATIO = 1.5
-
-
-def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def pillow_alone(data: bytes) -> None:
