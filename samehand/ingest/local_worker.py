@@ -12,6 +12,9 @@ from typing import Any, TextIO
 from samehand.errors import SamehandError
 from samehand.search.store import Unavailable, open_store
 
+# New objects between two collections. Starting up makes many and little garbage, unless it has to compile.
+STARTING_THRESHOLD = 100_000
+
 
 def send(answers: TextIO, **message: Any) -> None:
     answers.write(json.dumps(message) + "\n")
@@ -36,14 +39,15 @@ def listen(jobs: SimpleQueue[dict[str, Any]]) -> None:
 
 
 def serve(answers: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
-    gc.disable()  # starting up makes many objects and little garbage
+    usual = gc.get_threshold()
+    gc.set_threshold(STARTING_THRESHOLD)
     from samehand.ingest import page_job
     from samehand.search.models import load_model
 
     store = open_store(jobs.get()["archive"])
     page_job.warm_up(load_model(store))
     gc.freeze()
-    gc.enable()
+    gc.set_threshold(*usual)
     send(answers, result=None)
     while True:
         match jobs.get():
