@@ -21,7 +21,7 @@ class _FirstRun(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self.told:
             self.told = True
-            logging.getLogger(__name__).info("First run: compiling for this machine. It takes about half a minute.")
+            logging.getLogger(__name__).info("First run of this step: compiling. It takes up to half a minute.")
 
     def on_end(self, _: event.Event) -> None:
         pass

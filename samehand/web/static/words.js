@@ -11,7 +11,7 @@ export function pageName(page) {
   return [page.shelfmark || baseName(page.source), leaf].filter(Boolean).join(", ");
 }
 
-export function years(from, to) {
+function years(from, to) {
   const [first, last] = [from, to].map((day) => day && Number(day.slice(0, 4)));
   return first && (first === last ? `${first}` : `${first}–${last}`);
 }
