@@ -23,6 +23,8 @@ LAST_CHARACTER = "\U0010ffff"
 
 # Compared as they are. Every other field ignores case, accents and spacing.
 EXACT_FIELDS = frozenset({"id", "source", "fingerprint", "group"})
+# Letters that Unicode does not take apart, as people type them without their keys.
+PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe", "\u0131": "i"})
 # Chinese and Japanese have no spaces, so each character is a word.
 WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 
@@ -48,6 +50,7 @@ def fold(text: str) -> str:
     letters = unicodedata.normalize("NFKD", text).casefold()
     if not letters.isascii():
         letters = "".join(letter for letter in letters if not unicodedata.category(letter).startswith("M"))
+        letters = letters.translate(PLAIN_LETTERS)
     return " ".join(letters.split())
 
 

@@ -11,7 +11,7 @@ from samehand.handwriting.model import Model
 from samehand.records import Hit, Region, SearchRecord, page_record
 from samehand.search.filters import INDEXED, Filter, equal
 from samehand.search.models import under_current_model
-from samehand.search.queries import Query, QueryInput, answer_each, own_pages
+from samehand.search.queries import Query, QueryInput, answer_each, answer_pooled, own_pages
 from samehand.search.ranking import DEEPEST, Ranked, check_ranking, rank
 from samehand.search.store import Counted, Store
 from samehand.verify_worker.hits import LEADING
@@ -49,17 +49,7 @@ class Search:
         return cast(Iterator[SearchRecord], records)
 
     def pooled(self, inputs: Sequence[QueryInput], region: Region | None) -> Iterator[SearchRecord]:
-        """An error for each page that cannot be used, then one record for all the others together."""
-        queries: dict[object, Query] = {}
-        for read in answer_each(self.store, inputs, with_writing, region):
-            if isinstance(read, Query):
-                queries.setdefault((read.fingerprint or len(queries), read.region), read)  # twice is no more evidence
-            else:
-                yield cast(SearchRecord, read)
-        if queries:
-            record = self._answer(list(queries.values()))
-            record["queries"] = [{"query": query.name, "page": query.page} for query in queries.values()]
-            yield record
+        return cast(Iterator[SearchRecord], answer_pooled(self.store, inputs, self._answer, region, with_writing))
 
     def _answer(self, queries: Sequence[Query]) -> SearchRecord:
         where = (*self.where, *self._left_out(queries))

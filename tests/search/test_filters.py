@@ -65,3 +65,8 @@ def test_title_with_an_ellipsis_is_not_a_range():
 def test_wrong_filter_is_explained(where, text, message):
     with pytest.raises(UsageError, match=message):
         parse_filter(where, text)
+
+
+@pytest.mark.parametrize(("written", "typed"), [("SØREN", "soren"), ("Łódź", "lodz"), ("Cæsar", "Caesar")])
+def test_letters_with_strokes_are_found_without_them(written, typed):
+    assert parse_filter({"writer": written}) == parse_filter({"writer": typed})
