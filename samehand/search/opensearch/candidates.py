@@ -18,8 +18,9 @@ from samehand.search.store import Candidate
 # What signature.painless adds to each dot product.
 SCORE_OFFSET = 2**22
 # Every signature is scanned: scanning only the coarse clusters near the query loses one near page in seven.
-# A request uses one core for each shard, so a large scan is sent as several requests at once.
-PAGES_PER_SLICE = 300_000
+# A request uses one core for each shard, so a large scan is sent as several requests at once. Each also pays
+# to skip the others' pages, so there should be no more of them than cores.
+PAGES_PER_SLICE = 600_000  # of one shard
 MOST_SLICES = 4
 
 # Up to this many pages, every cosine is computed.
@@ -37,7 +38,8 @@ def by_signature(
     connection: Connection, index: str, short: NDArray[np.int8], where: Filter, limit: int
 ) -> list[Candidate]:
     script = {"id": script_id("signature"), "params": {"hand": hand_text(short)}}
-    slices = min(MOST_SLICES, 1 + count(connection, index, {"match_all": {}}) // PAGES_PER_SLICE)
+    census = connection.search(index, {"size": 0, "track_total_hits": True})
+    slices = min(MOST_SLICES, 1 + census["hits"]["total"]["value"] // census["_shards"]["total"] // PAGES_PER_SLICE)
 
     def scan(number: int) -> list[Candidate]:
         buckets = {"range": {"bucket": {"gte": number * BUCKETS // slices, "lt": (number + 1) * BUCKETS // slices}}}

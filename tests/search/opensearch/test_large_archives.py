@@ -97,7 +97,7 @@ def test_kept_tally_is_used_while_it_holds_and_never_after(store, monkeypatch):
 
 
 def test_scan_in_slices_finds_what_numpy_does(store, monkeypatch):
-    monkeypatch.setattr(candidates, "PAGES_PER_SLICE", 40)
+    monkeypatch.setattr(candidates, "PAGES_PER_SLICE", 15)
     model, pages = store.model_id(), by_writers(range(100))
     store.put(model, pages)
     query = pages[0].description.short
