@@ -1,6 +1,7 @@
 """Ranking on one OpenSearch node, at 100,000 and 1,000,000 pages. All but the real pages among them are synthetic.
 
-SAMEHAND_BENCHMARK_PAGES sets other sizes, such as 100000 alone. A million pages take about 35 GB of temporary disk.
+SAMEHAND_BENCHMARK_PAGES sets other sizes, such as 100000 alone. A million pages take about 35 GB of temporary disk,
+and half an hour.
 """
 
 import os
@@ -28,7 +29,7 @@ from samehand.search.opensearch import candidates
 from samehand.search.ranking import fuse, make_probe, rank
 from samehand.search.store import Store
 
-QUERIES = 40
+TIMED_QUERIES = 40
 # Each exact scan of the tokens takes seconds.
 PAPER_QUERIES = 10
 TARGETS = {100_000: 100, 1_000_000: 250}  # milliseconds
@@ -74,7 +75,7 @@ def measure_at(location: str, sizes: Sequence[int], *, most: int | None = None) 
     with Archive(location) as archive:
         store, model = archive.store, archive.model
         real = store.descriptions(model.id, [page.id for page in store.scan((INDEXED,))])
-        exact = ExactScan(model, dict(sorted(real.items())[:QUERIES]))
+        exact = ExactScan(model, dict(sorted(real.items())))
         exact.see(real)
         for size in sizes:
             figures += fill(store, hidden, exact, size)
@@ -122,19 +123,19 @@ def ranking(store: Store, exact: ExactScan, size: int) -> list[Figure]:
         return {hit.page.id for hit in hits[:10]}
 
     def milliseconds(**options: object) -> float:
-        return 1000 * median_seconds(lambda query: top_ten(query, **options), queries)
+        return 1000 * median_seconds(lambda query: top_ten(query, **options), queries[:TIMED_QUERIES])
 
     def recall(found: Sequence[set[str]], right: Sequence[set[str]]) -> float:
         return statistics.mean(len(ours & best) / len(best) for ours, best in zip(found, right, strict=False))
 
-    found, by_paper = list(map(top_ten, queries)), [top_ten(query, method="paper") for query in queries]
+    found, by_paper = list(map(top_ten, queries)), [top_ten(query, method="paper") for query in queries[:PAPER_QUERIES]]
     with patch.object(candidates, "COSINES_COMPUTED", size):
         every_cosine = [top_ten(query, method="paper") for query in queries[:PAPER_QUERIES]]
     three = parse_filter([f"serial={size - 3}..{size}"])
     return [
         Figure(f"{size:,} pages: ranking only, median", milliseconds(), "ms", TARGETS.get(size)),
         Figure(
-            "  recall@10 against a scan of every wide signature",
+            f"  recall@10 of {len(queries)} queries, against a scan of every wide signature",
             recall(found, exact.top_ten(store)),
             "",
             0.98,
