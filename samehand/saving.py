@@ -1,6 +1,7 @@
 """Writing the files that people ask for: exports, reports and the like."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,8 @@ def whole_file(path: str | os.PathLike[str], encoding: str = "utf-8") -> Iterato
     partial = target if in_place else Path(f"{target}.{os.getpid()}.part")
     try:
         with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+            if not in_place and target.exists():
+                shutil.copymode(target, partial)
             yield file
         if not in_place:
             partial.replace(target)

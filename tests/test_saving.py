@@ -20,3 +20,10 @@ def test_pipe_is_written_to_and_not_replaced(tmp_path):
         file.write("rows")
     assert (os.read(reader, 100), pipe.is_fifo()) == (b"rows", True)
     os.close(reader)
+
+
+def test_private_file_stays_private_when_written_again(tmp_path):
+    (path := tmp_path / "hits.csv").touch(mode=0o600)
+    with whole_file(path) as file:
+        file.write("new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
