@@ -1,5 +1,6 @@
 """The two first passes: a scan of the short signatures, and the inverted index of the tokens."""
 
+import math
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -22,6 +23,7 @@ SCORE_OFFSET = 2**22
 # to skip the others' pages, so there should be no more of them than cores.
 PAGES_PER_SLICE = 600_000  # of one shard
 MOST_SLICES = 4
+SPARE = 2  # four standard deviations or more
 
 # Up to this many pages, every cosine is computed.
 COSINES_COMPUTED = 2000
@@ -41,14 +43,20 @@ def by_signature(
     census = connection.search(index, {"size": 0, "track_total_hits": True})
     slices = min(MOST_SLICES, 1 + census["hits"]["total"]["value"] // census["_shards"]["total"] // PAGES_PER_SLICE)
 
-    def scan(number: int) -> list[Candidate]:
+    def scan(number: int, most: int) -> list[Candidate]:
         buckets = {"range": {"bucket": {"gte": number * BUCKETS // slices, "lt": (number + 1) * BUCKETS // slices}}}
         query = filter_query(where, INDEXED_ONLY, *([buckets] if slices > 1 else []))
-        return _best(connection, index, {"script_score": {"query": query, "script": script}}, limit)
+        return _best(connection, index, {"script_score": {"query": query, "script": script}}, most)
 
+    # Buckets are dealt at random, so a slice nearly never holds more of the best pages than this.
+    share = min(limit, math.ceil(limit / slices + SPARE * math.sqrt(limit)))
     with ThreadPoolExecutor(slices) as threads:
-        found = _in_order(chain.from_iterable(threads.map(scan, range(slices))))
-    return [Candidate(each.page, each.score - SCORE_OFFSET) for each in found[:limit]]
+        for most in share, limit:
+            parts = list(threads.map(scan, range(slices), [most] * slices))
+            found = _in_order(chain(*parts))[:limit]
+            if most == limit or not any(len(part) == most and part[-1] in found for part in parts):
+                break
+    return [Candidate(each.page, each.score - SCORE_OFFSET) for each in found]
 
 
 def by_tokens(

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 from opensearchpy import Urllib3HttpConnection, exceptions
 
+from samehand.cores import each_in_order
 from samehand.errors import ArchiveError
 from samehand.search.addresses import Server, certificate_authority
 from samehand.search.opensearch.failures import Blocked, Conflict, NoIndex, Passing, Unreachable, explain
@@ -33,6 +34,7 @@ REQUEST_TIMEOUT = 300
 # Managed clusters refuse requests over 10 MB.
 LARGEST_BULK_BYTES = 8_000_000
 IDS_PER_REQUEST = 500
+DOCUMENTS_PER_REQUEST = 100
 
 _is_patient = ContextVar("is_patient", default=True)
 
@@ -169,8 +171,10 @@ class Connection:
                     raise explain(self.url, 500, document["error"])
             return [document for document in found if document["found"]]
 
-        for batch in batches([id for id in ids if id]):
-            yield from self.patiently(lambda: fetch(batch))  # noqa: B023 (called at once)
+        # Side by side, so that one reply is parsed while the cluster makes the next.
+        parts = batches([id for id in ids if id], DOCUMENTS_PER_REQUEST)
+        for found in each_in_order(lambda batch: self.patiently(lambda: fetch(batch)), parts):
+            yield from found
 
     def write(
         self, writes: Iterable[Write], *, refresh: bool = False, on_block: Callable[[], None] = lambda: None

@@ -96,13 +96,15 @@ def test_kept_tally_is_used_while_it_holds_and_never_after(store, monkeypatch):
     assert pages_counted_for(pages[10:]) >= 30
 
 
-def test_scan_in_slices_finds_what_numpy_does(store, monkeypatch):
+@pytest.mark.parametrize("spare", [2, 0])
+def test_scan_in_slices_finds_what_numpy_does(store, monkeypatch, spare):
+    monkeypatch.setattr(candidates, "SPARE", spare)
     monkeypatch.setattr(candidates, "PAGES_PER_SLICE", 15)
     model, pages = store.model_id(), by_writers(range(100))
     store.put(model, pages)
     query = pages[0].description.short
     exact = sorted((-int(stored.description.short[0].astype(int) @ query[0]), stored.page.id) for stored in pages)
-    for limit in (10, 200):
+    for limit in (10, 45, 200):
         found = store.nearest_by_signature(model, query, (), limit)
         assert [(-each.score, each.page.id) for each in found] == exact[:limit]
 
