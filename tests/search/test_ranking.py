@@ -118,6 +118,14 @@ def test_paging_neither_repeats_nor_misses_a_page(archive, query, small_windows,
     assert len(seen) == (12 if "one_per" in options else 35)
 
 
+def test_a_larger_archive_scores_more_candidates(archive, query, monkeypatch):
+    whole = hits(archive, query, top=35)
+    monkeypatch.setattr(ranking, "WINDOW", 4)
+    assert hits(archive, query, top=10) != whole[:10]
+    monkeypatch.setattr(ranking, "PAGES_FOR_WINDOW", 0.4)
+    assert hits(archive, query, top=10) == whole[:10]
+
+
 @pytest.fixture
 def with_long_book(ingested, location, scans):
     """On each store: the usual pages, each writer in a volume of their own, and 30 more by writer 3."""
