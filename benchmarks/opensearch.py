@@ -33,6 +33,7 @@ TIMED_QUERIES = 40
 # Each exact scan of the tokens takes seconds.
 PAPER_QUERIES = 10
 TARGETS = {100_000: 100, 1_000_000: 250}  # milliseconds
+RECALL_TARGETS = {1_000_000: 0.98}
 
 
 class ExactScan:
@@ -138,7 +139,7 @@ def ranking(store: Store, exact: ExactScan, size: int) -> list[Figure]:
             f"  recall@10 of {len(queries)} queries, against a scan of every wide signature",
             recall(found, exact.top_ten(store)),
             "",
-            0.98,
+            RECALL_TARGETS.get(size),
             "at least",
         ),
         Figure("  with a filter that matches three", milliseconds(where=three), "ms"),

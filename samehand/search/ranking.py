@@ -23,8 +23,8 @@ ONE_PER = {"volume": "volume", "writer": "candidate_writer"}
 # Candidates scored together. The ranking is made of such windows, so that its start is the same however far
 # down it is read, and paging neither repeats nor misses a page.
 WINDOW = 100
-# Short signatures order a crowd less surely, so past this many pages the window widens as their root.
-PAGES_FOR_WINDOW = 16_000
+# Short signatures order a crowd less surely, so past this many pages the window widens: eightfold at a million.
+PAGES_FOR_WINDOW = 45_000
 MOST_WINDOWS = 10
 # The furthest that OpenSearch lets a query reach.
 DEEPEST = 10_000
@@ -84,7 +84,7 @@ def make_probe(store: Store, model: Model, descriptions: Sequence[Description], 
     tokens = np.concatenate([description.tokens[level] for description in descriptions])
     frequencies, pages = store.document_frequencies(model.id, level, model.vocabularies[level].size)
     idf = inverse_document_frequency(frequencies, pages)
-    window = WINDOW * min(MOST_WINDOWS, math.ceil(math.sqrt(max(pages, 1) / PAGES_FOR_WINDOW)))
+    window = WINDOW * min(MOST_WINDOWS, math.ceil((max(pages, 1) / PAGES_FOR_WINDOW) ** (2 / 3)))
     if len(descriptions) == 1:
         return Probe(tokens, idf, descriptions[0].short, model.signatures(descriptions[0].pooled), window)
     # A page's signature steadies as the root of its amount of writing.
