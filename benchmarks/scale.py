@@ -2,9 +2,11 @@
 
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.figures import Figure, median_seconds
+from benchmarks.figures import Figure, labelled_pages, median_seconds
 from benchmarks.filler import Hidden, fill, hide_real_pages
 from samehand import Archive
 from samehand.handwriting.description import Description
@@ -24,14 +26,26 @@ def measure(quick: bool) -> list[Figure]:
             fill(archive.store, hidden.bases, archive.store.count((INDEXED,)), size)
             recalibrate(archive.store)
             figures += accuracy(archive, hidden, size)
-        return figures + ranking(archive, hidden, size)
+        return figures + ranking(archive, hidden, size) + other_script(archive, size)
 
 
-def accuracy(archive: Archive, hidden: Hidden, size: int) -> list[Figure]:
+def other_script(archive: Archive, size: int) -> list[Figure]:
+    """A small real collection that neither the model nor the calibration has seen."""
+    arabic = Hidden({str(path.resolve()): writer for path, writer in labelled_pages("arabic").items()}, [])
+    archive.ingest(list(arabic.writers), adapt=False)
+    searches = {"arabic among": [], "arabic, filtered to real pages, of": ["synthetic="]}
+    return [
+        replace(figure, name=f"{name} {figure.name}")
+        for name, where in searches.items()
+        for figure in accuracy(archive, arabic, size, where)
+    ]
+
+
+def accuracy(archive: Archive, hidden: Hidden, size: int, where: Sequence[str] = ()) -> list[Figure]:
     """Each hidden page is a query. Every synthetic page counts as another writer's."""
     pages_of = Counter(hidden.writers.values())
     first, confirmed, false_match = [], [], []
-    for record in archive.searching(list(hidden.writers), all=True):
+    for record in archive.searching(list(hidden.writers), all=True, where=where):
         writer = hidden.writers[record["query"]]
         hits = [(hidden.writers.get(hit["source"]) == writer, hit["verdict"] == "same") for hit in record["hits"]]
         false_match.append((False, True) in hits)
