@@ -58,11 +58,12 @@ def run(options: Namespace) -> int:
 
 
 def demo_home(folder: str | None) -> Path:
-    """One for each folder and each starter model, so that a demo never meets what another left behind."""
+    """One for each folder, starter model and format, so that a demo never meets what another left behind."""
     from samehand.handwriting.model import Model
+    from samehand.search.store import FORMAT_VERSION
 
     subject = os.path.realpath(folder) if folder else "generated"
-    name = hashlib.sha256(os.fsencode(f"{subject} {Model.starter().id}")).hexdigest()[:8]
+    name = hashlib.sha256(os.fsencode(f"{subject} {Model.starter().id} {FORMAT_VERSION}")).hexdigest()[:8]
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "samehand" / f"demo-{name}"
 
 
