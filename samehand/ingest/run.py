@@ -14,7 +14,6 @@ from samehand.ingest.runner import Progress, Runner
 from samehand.ingest.sources import PageSource, Unreadable, list_pages, open_query
 from samehand.records import Image, IngestRecord, ingest_record
 from samehand.search.filters import equal
-from samehand.search.matching import unmatched_pages
 from samehand.search.models import load_model, under_current_model
 from samehand.search.pages import WHOLE_FILE, Page, page_id
 from samehand.search.store import Store
@@ -66,7 +65,11 @@ def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, progress: 
         adapt_if_due(store, runner, progress)
     progress("Calibrating", 0, None)
     recalibrate(store)
-    if match and (pages := unmatched_pages(store)):
+    if not match:
+        return
+    from samehand.search.matching import unmatched_pages  # here, since most ingests need no grouping code
+
+    if pages := unmatched_pages(store):
         done = 0
         for count in runner.match(pages):
             done += count
