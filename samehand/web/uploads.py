@@ -20,6 +20,7 @@ from samehand.ingest.formats.files import is_url
 from samehand.ingest.formats.kinds import CONTAINERS, HEAD_BYTES, kind_of
 from samehand.ingest.formats.refusal import reading
 from samehand.ingest.sources import PageSource, Unreadable, list_pages
+from samehand.recent import Recent
 from samehand.records import Region
 from samehand.search.queries import Query, trace_listed, turn_to_read
 from samehand.web.exhibits import Exhibit
@@ -45,7 +46,7 @@ class Upload:
     file: Path | None = None
     size: int = 0
     used: float = field(default_factory=time.monotonic)
-    traced: dict[tuple[int, Region | None], Query] = field(default_factory=dict)
+    traced: Recent[Query] = field(default_factory=lambda: Recent(MOST_TRACINGS, lambda _: 1))
     tracing: Lock = field(default_factory=Lock)
 
     def id_of(self, page: int) -> str:
@@ -55,10 +56,8 @@ class Upload:
         if page not in self.leaves:
             raise NotFound(f"{self.name}: it has no page {page}.")
         with self.tracing:
-            query = self.traced.pop((page, region), None) or self._trace(self.leaves[page], region)
-            self.traced[page, region] = query
-            if len(self.traced) > MOST_TRACINGS:
-                del self.traced[next(iter(self.traced))]
+            query = self.traced.get((page, region)) or self._trace(self.leaves[page], region)
+            self.traced.add((page, region), query)
         return Exhibit(query)
 
     def _trace(self, leaf: PageSource, region: Region | None) -> Query:
