@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, cast
 
 from samehand.errors import UsageError
+from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.records import Hit, Region, SearchRecord, page_record
 from samehand.search.filters import INDEXED, Filter, equal
@@ -70,26 +71,28 @@ class Search:
             own.append(equal("volume", *(stored or sources | {os.path.dirname(source) for source in sources})))
         return tuple(~clause for clause in own)
 
+    def _ranked(
+        self, model: Model, descriptions: Sequence[Description], where: Filter
+    ) -> tuple[list[Ranked], list[Ranked]]:
+        """The leading hits, if there are verdicts to give, and the hits that were asked for."""
+        options: dict[str, Any] = {"where": where, "method": self.method, "level": self.level, "one_per": self.one_per}
+        ranking = partial(rank, self.store, model, descriptions, **options)
+        if not self.judge:
+            return [], ranking(top=self.top, offset=self.offset)
+        if self.offset:
+            return ranking(top=LEADING), ranking(top=self.top, offset=self.offset)
+        first = ranking(top=max(self.top, LEADING))
+        return first[:LEADING], first[: self.top]
+
     def _record(self, model: Model, queries: Sequence[Query], where: Filter) -> SearchRecord:
         descriptions = [query.describe(self.store, model) for query in queries]
-        ranking = partial(
-            rank,
-            self.store,
-            model,
-            descriptions,
-            where=where,
-            method=self.method,
-            level=self.level,
-            one_per=self.one_per,
-        )
-        leading = ranking(top=LEADING if self.offset else max(self.top, LEADING)) if self.judge else []
-        ranked = leading[: self.top] if self.judge and not self.offset else ranking(top=self.top, offset=self.offset)
+        leading, ranked = self._ranked(model, descriptions, where)
         total = self.store.count((INDEXED, *where))
         verdicts = {}
         if self.judge and ranked:
             samples = [Sample(query.outlines, each) for query, each in zip(queries, descriptions, strict=True)]
             # With the leading hits, so that a verdict is the same whichever part of the ranking is asked for.
-            judged = [*leading[:LEADING], *ranked[: VERIFIED_OF_ALL if self.all else None]]
+            judged = [*leading, *ranked[: VERIFIED_OF_ALL if self.all else None]]
             ids = list(dict.fromkeys(hit.page.id for hit in judged))
             found = self.judge(self.store, model, samples, ids, searched=total, method=self.method, level=self.level)
             verdicts = dict(zip(ids, found, strict=True))
