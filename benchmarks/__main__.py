@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.figures import Figure, Unavailable
-from samehand.cores import ONE_THREAD, keep_freed_memory
+from samehand.parallel import ONE_THREAD, keep_freed_memory
 
 
 def topics() -> list[str]:

@@ -21,9 +21,9 @@ from PIL import Image
 from benchmarks.figures import Cost, Figure, cpu_seconds, labelled_pages, run_command, set_pages
 from benchmarks.servers import running_servers, running_workers, serving
 from samehand import Archive
-from samehand.cores import cores
+from samehand.parallel import cores
 
-MOST_MEGABYTES = 2000
+MAX_MEGABYTES = 2000
 LEAF = 17  # the page of the PDF that is asked about
 THREE_PAGES = "box=three"
 
@@ -72,7 +72,7 @@ def figures_of(name: str, cost: Cost, decoding: float) -> list[Figure]:
     figures = [Figure(name, cost.wall, "s"), Figure(f"{name}: CPU", cost.cpu, "s")]
     if decoding > 0.1:  # beside less than that, a ratio only tells of starting up
         figures.append(Figure(f"{name}: CPU over decoding alone", cost.cpu / decoding, "×"))
-    return [*figures, Figure(f"{name}: largest process", cost.memory, "MB", MOST_MEGABYTES)]
+    return [*figures, Figure(f"{name}: largest process", cost.memory, "MB", MAX_MEGABYTES)]
 
 
 def fill(archive: Archive, folder: Path, count: int) -> None:

@@ -13,19 +13,19 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from more_itertools import chunked
 
 from benchmarks.figures import labelled_pages
 from samehand import Archive
-from samehand.cores import in_batches
 from samehand.handwriting.description import Description
-from samehand.handwriting.ink import INK_VERSION
+from samehand.handwriting.graphemes.tokens import LEVELS
+from samehand.handwriting.ink.tracing import INK_VERSION
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.handwriting.tokens import LEVELS
-from samehand.search.filters import INDEXED
-from samehand.search.models import load_model
-from samehand.search.pages import Page, page_id
-from samehand.search.store import Store, StoredPage
+from samehand.page import Page, page_id
+from samehand.store.filters import INDEXED
+from samehand.store.interface import Store, StoredPage
+from samehand.store.models import load_model
 
 # Real pages in a writer's blend and in each page's own part, and that part's share of the variance.
 WRITER_PARTS, PAGE_PARTS, PAGE_SHARE = 3, 3, 0.4
@@ -63,7 +63,7 @@ def filler_pages(
     model: Model, bases: Sequence[StoredPage], start: int, stop: int, *, light: bool = False
 ) -> Iterator[StoredPage]:
     """Pages numbered from `start`. With `light` they keep only a few outlines, which is enough for ranking."""
-    for batch in in_batches(_blends(bases, start, stop, light), 500):
+    for batch in chunked(_blends(bases, start, stop, light), 500):
         shorts, lengths = model.projection.shortened(np.concatenate([each.description.pooled for each in batch]))
         for each, short, length in zip(batch, shorts, lengths, strict=True):
             yield replace(each, description=replace(each.description, short=short[None], lengths=length[None]))
@@ -101,7 +101,7 @@ def _blends(bases: Sequence[StoredPage], start: int, stop: int, light: bool) -> 
 
 def fill(store: Store, bases: Sequence[StoredPage], start: int, stop: int, *, light: bool = False) -> None:
     model = load_model(store)
-    for batch in in_batches(filler_pages(model, bases, start, stop, light=light), 500):
+    for batch in chunked(filler_pages(model, bases, start, stop, light=light), 500):
         store.put(model.id, batch)
 
 

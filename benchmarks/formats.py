@@ -13,11 +13,11 @@ import pypdfium2
 from PIL import Image
 
 from benchmarks.figures import Figure, cpu_seconds, set_pages
-from samehand.ingest.catalogue import read_catalogue
-from samehand.ingest.sources import PageSource, list_pages, read_page
+from samehand.catalogue.entries import read_catalogue
+from samehand.sources.reading import PageSource, list_pages, read_page
 
 # Ours also opens the file, hashes it, checks it and gives a grey array.
-MOST_RATIO = 1.5
+MAX_RATIO = 1.5
 
 
 def pillow_alone(data: bytes) -> None:
@@ -97,10 +97,10 @@ def measure(quick: bool) -> list[Figure]:
             ours = cpu_seconds(lambda page=page: read_page(page), repeats)
             alone = cpu_seconds(lambda decoder=decoder, data=data: decoder(data), repeats)
             figures.append(Figure(f"{format}: reading a page", 1000 * ours, "ms"))
-            figures.append(Figure(f"{format}: against its decoder alone", ours / alone, "×", MOST_RATIO))
+            figures.append(Figure(f"{format}: against its decoder alone", ours / alone, "×", MAX_RATIO))
         figures.append(Figure("thumbnail", 1000 * cpu_seconds(read_page(page).thumbnail, repeats), "ms"))
         pages, rows = (1000, 10_000) if quick else (5000, 100_000)
         growth = long_pdf(folder, pages) / long_pdf(folder, 100)
-        figures.append(Figure(f"a page of a {pages:,}-page PDF against one of 100", growth, "×", MOST_RATIO))
+        figures.append(Figure(f"a page of a {pages:,}-page PDF against one of 100", growth, "×", MAX_RATIO))
         figures.append(Figure(f"reading and matching a catalogue of {rows:,} rows", long_catalogue(folder, rows), "s"))
     return figures

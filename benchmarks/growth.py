@@ -12,7 +12,7 @@ from benchmarks.figures import Cost, Figure, run_command
 from benchmarks.filler import fill, hide_real_pages
 from samehand import Archive
 from samehand.ingest.run import recalibrate
-from samehand.search.filters import INDEXED
+from samehand.store.filters import INDEXED
 
 COMMANDS = ["status", "export", "group", "adapt"]
 

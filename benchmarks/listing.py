@@ -6,13 +6,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from more_itertools import chunked
 
 from benchmarks.figures import Figure, run_command
 from samehand import Archive
-from samehand.cores import in_batches
-from samehand.ingest.sources import list_pages
-from samehand.search.pages import page_id
-from samehand.search.store import StoredPage
+from samehand.page import page_id
+from samehand.sources.reading import list_pages
+from samehand.store.interface import StoredPage
 
 
 def measure(quick: bool) -> list[Figure]:
@@ -26,7 +26,7 @@ def measure(quick: bool) -> list[Figure]:
         # One is ingested, and its record is copied for the rest: what the pages show plays no part in listing.
         archive.ingest(scans / "volume-0" / "0.png")
         (first,) = archive.store.scan()
-        for batch in in_batches(list_pages([scans]), 2000):
+        for batch in chunked(list_pages([scans]), 2000):
             pages = [
                 replace(first, id=page_id(each.source, 1), source=each.source, stamp=each.stamp, origin=each.to_json())
                 for each in batch

@@ -13,21 +13,21 @@ from unittest.mock import patch
 
 import httpx
 import numpy as np
+from more_itertools import chunked
 
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.filler import Hidden, filler_pages, hide_real_pages, whole_outlines
 from benchmarks.scale import accuracy
 from benchmarks.servers import running_servers
 from samehand import Archive
-from samehand.cores import in_batches
 from samehand.handwriting.description import Description
+from samehand.handwriting.graphemes.tokens import cosines
 from samehand.handwriting.model import Model
-from samehand.handwriting.tokens import cosines
 from samehand.ingest.run import recalibrate
-from samehand.search.filters import INDEXED, equal, parse_filter
-from samehand.search.opensearch import candidates
 from samehand.search.ranking import fuse, make_probe, rank
-from samehand.search.store import Store
+from samehand.store.filters import INDEXED, equal, parse_filter
+from samehand.store.interface import Store
+from samehand.store.opensearch import candidates
 
 TIMED_QUERIES = 40
 # Each exact scan of the tokens takes seconds.
@@ -91,7 +91,7 @@ def fill(store: Store, hidden: Hidden, exact: ExactScan, size: int) -> list[Figu
     held, start = store.count((INDEXED,)), time.perf_counter()
     with ThreadPoolExecutor(2) as writers:
         writing = []
-        for batch in in_batches(filler_pages(exact.model, hidden.bases, held, size, light=True), 500):
+        for batch in chunked(filler_pages(exact.model, hidden.bases, held, size, light=True), 500):
             writing.append(writers.submit(store.put, exact.model.id, batch))
             exact.see({stored.page.id: stored.description for stored in batch})
             if len(writing) > 2:

@@ -11,8 +11,8 @@ from benchmarks.filler import Hidden, fill, hide_real_pages
 from samehand import Archive
 from samehand.handwriting.description import Description
 from samehand.ingest.run import recalibrate
-from samehand.search.filters import INDEXED, equal, parse_filter
 from samehand.search.ranking import rank
+from samehand.store.filters import INDEXED, equal, parse_filter
 
 RANKED_QUERIES = 40
 WIDE = 2000

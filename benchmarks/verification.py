@@ -9,13 +9,13 @@ import numpy as np
 
 from benchmarks.figures import Figure, labelled_pages
 from samehand import Archive
-from samehand.handwriting.graphemes import cut_graphemes
-from samehand.handwriting.tokens import LEVELS
-from samehand.search.filters import INDEXED
-from samehand.search.grouping import group_archive
-from samehand.verify_worker import stored
-from samehand.verify_worker.calibration import SUMMARY, calibrate, load_calibration
-from samehand.verify_worker.verdicts import judge
+from samehand.handwriting.graphemes.cutting import cut_graphemes
+from samehand.handwriting.graphemes.tokens import LEVELS
+from samehand.store.filters import INDEXED
+from samehand.verification import stored
+from samehand.verification.calibration import SUMMARY, calibrate, load_calibration
+from samehand.verification.verdicts import judge
+from samehand.writers.grouping import group_archive
 
 PAIR_TARGET = 5.0  # ms
 
@@ -34,7 +34,7 @@ def costs(name: str, most: int) -> Iterator[Figure]:
         calibration = load_calibration(store)
 
         def milliseconds(work, *arguments) -> float:
-            stored.recent.clear()
+            stored.cache.clear()
             start = time.process_time()
             work(*arguments)
             return 1000 * (time.process_time() - start)

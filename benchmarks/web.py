@@ -11,14 +11,14 @@ from dataclasses import replace
 
 import httpx
 import psutil
+from more_itertools import chunked
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.figures import Figure, baseline, median_seconds, set_pages
 from benchmarks.filler import MEAN_PAGES_A_WRITER, fill, filler_pages, hide_real_pages
 from benchmarks.servers import serving
 from samehand import Archive
-from samehand.cores import in_batches
-from samehand.search.store import StoredPage
+from samehand.store.interface import StoredPage
 from tests.web.browsers import launch
 
 AT_ONCE = 20
@@ -107,7 +107,7 @@ def crowd(client: httpx.Client, server: psutil.Process, rounds: int) -> list[Fig
 def grow(archive: Archive, bases: list[StoredPage], size: int) -> None:
     """The groups are dealt out, not found: one clerk has a tenth of the pages, and other hands a few each."""
     store, model_id = archive.store, archive.store.model_id()
-    for batch in in_batches(enumerate(filler_pages(archive.model, bases, 1000, size, light=True)), 500):
+    for batch in chunked(enumerate(filler_pages(archive.model, bases, 1000, size, light=True)), 500):
         groups = ["clerk" if number % 10 == 0 else f"g{number // MEAN_PAGES_A_WRITER}" for number, _ in batch]
         pages = [
             replace(each, page=replace(each.page, group=group)) for (_, each), group in zip(batch, groups, strict=True)

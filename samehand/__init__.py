@@ -7,13 +7,13 @@ from samehand.errors import ArchiveError, InputError, SamehandError, UsageError
 
 if TYPE_CHECKING:
     from samehand.archive import Archive
+    from samehand.search.comparing import verify
     from samehand.search.queries import StoredQuery
-    from samehand.verify_worker.pairs import verify
 
 __all__ = ["Archive", "ArchiveError", "InputError", "SamehandError", "StoredQuery", "UsageError", "verify"]
 
 # Imported on first use, so that `samehand --help` does not wait for NumPy.
-_MODULES = {"Archive": "archive", "StoredQuery": "search.queries", "verify": "verify_worker.pairs"}
+_MODULES = {"Archive": "archive", "StoredQuery": "search.queries", "verify": "search.comparing"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,20 +9,30 @@ from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
+from samehand.addresses import is_url
 from samehand.errors import UsageError
-from samehand.ingest.runner import Progress, Runner, no_progress
-from samehand.search.store import Store, is_url, open_store
+from samehand.ingest.runner import Runner
+from samehand.progress import Progress, no_progress
+from samehand.store.interface import Store
+from samehand.store.opening import open_store
 
 if TYPE_CHECKING:
     from samehand.handwriting.model import Model
-    from samehand.records import AdaptRecord, Image, IngestRecord, RemovedRecord, SearchRecord, StatusRecord
-    from samehand.search.copying import CopyRecord
-    from samehand.search.filters import Where
-    from samehand.search.grouping import GroupRecord
-    from samehand.search.identify import IdentifyRecord
+    from samehand.records import (
+        AdaptRecord,
+        CopyRecord,
+        GroupRecord,
+        IdentifyRecord,
+        Image,
+        IngestRecord,
+        RemovedRecord,
+        SearchRecord,
+        StatusRecord,
+        VerifyRecord,
+    )
     from samehand.search.queries import QueryInput
     from samehand.search.searching import Judge
-    from samehand.verify_worker.pairs import VerifyRecord
+    from samehand.store.filters import Where
 
 Location = str | os.PathLike[str]
 
@@ -67,7 +77,7 @@ class Archive:
 
     @property
     def model(self) -> Model:
-        from samehand.search.models import load_model
+        from samehand.store.models import load_model
 
         return load_model(self.store)
 
@@ -92,8 +102,8 @@ class Archive:
         `metadata` is a catalogue; without sources it is applied to the pages already in the archive. `match` has
         the new pages' neighbours verified and the groups updated, which is the default with a broker.
         """
+        from samehand.catalogue.entries import read_catalogue
         from samehand.ingest import run
-        from samehand.ingest.catalogue import read_catalogue
 
         inputs, progress = several(sources), progress or no_progress
         if metadata is None and (writer_column or columns):
@@ -133,8 +143,9 @@ class Archive:
         verify: bool = True,
     ) -> Iterator[SearchRecord]:
         """Rank `top` pages from `offset` on, verify them, and leave out the rejected ones unless `all` is set."""
-        from samehand.search.searching import Search, check_region
-        from samehand.search.upkeep import archive_filter
+        from samehand.search.queries import check_region
+        from samehand.search.searching import Search
+        from samehand.store.selection import archive_filter
 
         search = Search(
             store=self.store,
@@ -159,19 +170,19 @@ class Archive:
 
     def verify(self, a: QueryInput, b: QueryInput, **options: Any) -> VerifyRecord:
         """`samehand.verify`, with this archive's model and its pages as the reference population."""
-        from samehand.verify_worker.pairs import verify
+        from samehand.search.comparing import verify
 
         return verify(a, b, store=self.store, **options)
 
     def group(self, *, progress: Progress | None = None) -> list[GroupRecord]:
         """Sort the pages into candidate writers, store the groups, and return each page's."""
-        from samehand.search.grouping import group_archive, group_records
+        from samehand.writers.grouping import group_archive, group_records
 
         group_archive(self.store, progress=progress)
         return list(group_records(self.store))
 
     def status(self, *, failures: int = 20) -> StatusRecord:
-        from samehand.search.upkeep import archive_status
+        from samehand.ingest.status import archive_status
 
         status = archive_status(self.store, failures=failures)
         if self.broker:
@@ -184,8 +195,9 @@ class Archive:
         self, sources: Location | Iterable[Location] = (), *, where: Where = (), text: str | None = None
     ) -> list[RemovedRecord]:
         """Take out files, folders, addresses, `FILE#page=N` or page ids; with a filter, only the pages that pass."""
+        from samehand.ingest.removing import remove_pages
         from samehand.ingest.run import recalibrate
-        from samehand.search.upkeep import archive_filter, remove_pages
+        from samehand.store.selection import archive_filter
 
         removed = remove_pages(self.store, several(sources), archive_filter(self.store, where, text))
         recalibrate(self.store)
@@ -212,8 +224,8 @@ class Archive:
         base_url: str | None = None,
     ) -> int:
         """Write "pages", "groups", or the hits of some search records, as csv, jsonl or iiif. Returns the count."""
-        from samehand.search import export
-        from samehand.search.upkeep import archive_filter
+        from samehand.reports import export
+        from samehand.store.selection import archive_filter
 
         if not isinstance(what, str):
             rows, what = export.hit_rows(what), "hits"
@@ -227,7 +239,7 @@ class Archive:
 
     def copy_to(self, destination: Location, *, progress: Progress | None = None) -> CopyRecord:
         """Copy the archive to a new one, in either store. The scans are not needed."""
-        from samehand.search.copying import copy_archive
+        from samehand.store.copying import copy_archive
 
         return copy_archive(self.store, os.fspath(destination), progress or no_progress)
 
@@ -245,7 +257,7 @@ class Archive:
             from samehand.verify_worker.remote import judge_remotely
 
             return partial(judge_remotely, self.broker)
-        from samehand.verify_worker.hits import judge_hits
+        from samehand.verification.hits import judge_hits
 
         return judge_hits
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypeAlias
 
 from typing_extensions import TypedDict  # pydantic refuses the one in `typing` before Python 3.12
 
-from samehand.search.pages import WHOLE_FILE, Page
+from samehand.page import WHOLE_FILE, Page
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -96,6 +96,108 @@ class AdaptRecord(TypedDict):
     changed: bool
     pages: int
     fitted_on: int
+
+
+class CopyRecord(TypedDict):
+    source: str
+    destination: str
+    pages: int  # of every status
+    matches: int
+    model: str
+
+
+class GroupRecord(PageRecord):
+    hand_changes: bool  # its group is not that of the last grouped page before it in its volume
+
+
+class Candidate(TypedDict):
+    writer: str
+    verdict: str
+    log10_lr: float
+    strength: str
+    reason: str | None
+    pages: int  # of this writer in the archive
+    compared: list[dict[str, Any]]  # the id, source and page of those that the verdict rests on
+
+
+class IdentifyRecord(TypedDict):
+    query: str  # as typed
+    page: int | None
+    error: NotRequired[str]  # then there is nothing more
+    file: NotRequired[str]  # as in a search
+    writer: NotRequired[str | None]
+    reason: NotRequired[str | None]  # why it is unknown
+    candidates: NotRequired[list[Candidate]]  # the likeliest first
+    queries: NotRequired[list[dict[str, Any]]]  # query and page of each part of a pooled sample
+    model: NotRequired[str]
+
+
+class ErrorRates(TypedDict):
+    """Shares of the reference's labelled pairs with this amount of writing on the shorter side."""
+
+    amount: str
+    false_same: float
+    false_different: float
+    inconclusive: float
+
+
+class KnownRecord(TypedDict):
+    name: str  # as typed
+    page: int
+    used: bool
+    fits: bool  # the other known samples
+    reason: str | None
+
+
+class VerifyRecord(TypedDict):
+    a: str  # as typed
+    b: str
+    verdict: str
+    log10_lr: float
+    strength: str
+    reason: str | None  # for an inconclusive verdict
+    duplicate: bool
+    mutual_information: float | None  # I(G;S), in bits
+    adjusted_information: float | None  # 0 at chance, 1 when no cluster is shared
+    signature_standing: float | None  # in standard deviations above other hands of the archive
+    graphemes: list[int]  # compared, on each side
+    method: str
+    reference: str  # the population
+    error_rates: ErrorRates | None
+    caution: str
+    model: str
+    calibration: str
+    known: NotRequired[list[KnownRecord]]
+
+
+class FailedPair(TypedDict):
+    a: str
+    b: str
+    error: str
+
+
+class JobRecord(TypedDict):
+    running: bool
+    waiting: int
+    stage: str
+    done: int
+    total: int | None
+    outcomes: dict[str, int]  # pages by status, since the server was last idle
+    error: str | None
+
+
+class WriterRecord(TypedDict):
+    id: str
+    name: str | None  # given by a person
+    pages: int
+    example: str  # the id of one of them
+    catalogued_as: list[str]
+    collections: list[str]
+    decades: list[int]
+
+
+class ErrorRecord(TypedDict):
+    error: str
 
 
 def ingest_record(page: Page, *, unchanged: bool = False) -> IngestRecord:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from samehand.cores import ONE_THREAD
+from samehand.parallel import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
 

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from samehand.handwriting.fitting import learn_vocabularies
 from samehand.handwriting.model import Model
-from samehand.handwriting.neighbourhoods import FRAGMENT_LENGTH, PATCH_LENGTH, evenly, neighbourhoods
-from samehand.handwriting.network import Network
-from samehand.handwriting.paths import smooth_paths
-from samehand.handwriting.projection import learn_projection
-from samehand.handwriting.signature import Encoder, nearest_centres, quantise, residuals, unit
+from samehand.handwriting.signature.encoder import Encoder, nearest_centres, residuals
+from samehand.handwriting.signature.neighbourhoods import FRAGMENT_LENGTH, PATCH_LENGTH, evenly, neighbourhoods
+from samehand.handwriting.signature.network import Network
+from samehand.handwriting.signature.paths import smooth_paths
+from samehand.handwriting.signature.projection import learn_projection
+from samehand.handwriting.vectors import quantise, unit
 from training.corpus import REAL_SETS, Sheet
 
 FEATURES, CENTRES, STYLES = 48, 160, 32

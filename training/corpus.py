@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from samehand.generated import generate_page
-from samehand.handwriting.ink import INK_VERSION, trace_marks
+from samehand.handwriting.ink.tracing import INK_VERSION, trace_marks
 from samehand.handwriting.outlines import Outlines
 from training.rescans import Grey, rescan
 from training.typeset import cluttered_page, penned_page, printed_page

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from samehand.handwriting.neighbourhoods import LENGTH, neighbourhoods
-from samehand.handwriting.network import Network
-from samehand.handwriting.paths import POINTS_PER_SIZE, Paths, smooth_paths
-from samehand.handwriting.signature import ROOT_SOFTENING
+from samehand.handwriting.signature.encoder import ROOT_SOFTENING
+from samehand.handwriting.signature.neighbourhoods import LENGTH, neighbourhoods
+from samehand.handwriting.signature.network import Network
+from samehand.handwriting.signature.paths import POINTS_PER_SIZE, Paths, smooth_paths
 from training.corpus import Sheet
 from training.learning import descend, exported, perceptron
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 import torch
 
-from samehand.handwriting.network import Network
 from samehand.handwriting.outlines import Outlines
-from samehand.handwriting.paths import Paths, smooth_paths
+from samehand.handwriting.signature.network import Network
+from samehand.handwriting.signature.paths import Paths, smooth_paths
 
 
 def perceptron(*widths: int) -> torch.nn.Sequential:

@@ -1,4 +1,4 @@
-"""Rebuild samehand/verify_worker/reference.json from labelled pages. Run it after the ink or the encoder changes.
+"""Rebuild samehand/verification/reference.json from labelled pages. Run it after the ink or the encoder changes.
 
     uv run python -m training.reference SETS
 
@@ -21,19 +21,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand import verify_worker
-from samehand.cores import each_in_order
-from samehand.handwriting.ink import trace_page
+from samehand import verification
+from samehand.handwriting.ink.tracing import trace_page
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.verify_worker.cohort import Cohort
-from samehand.verify_worker.information import mutual_information
-from samehand.verify_worker.published import ratio_of_normals
-from samehand.verify_worker.reference import AMOUNTS, PLOT_EDGES, amount_in_words
-from samehand.verify_worker.samples import Sample, Writing
-from samehand.verify_worker.scales import Tail, fit_logistic, terms
-from samehand.verify_worker.verdicts import FEWEST_GRAPHEMES, FEWEST_PIECES
-from samehand.verify_worker.weighing import DIFFERENT, SAME
+from samehand.parallel import each_in_order
+from samehand.verification.cohort import Cohort
+from samehand.verification.information import mutual_information
+from samehand.verification.published import ratio_of_normals
+from samehand.verification.reference import AMOUNTS, PLOT_EDGES, amount_in_words
+from samehand.verification.samples import Sample, Writing
+from samehand.verification.scales import Tail, fit_logistic, terms
+from samehand.verification.verdicts import MIN_GRAPHEMES, MIN_PIECES
+from samehand.verification.weighing import DIFFERENT, SAME
 from training.corpus import is_held_out
 from training.rescans import rescan
 
@@ -102,7 +102,7 @@ def trace_set(folder: Path, model: Model) -> list[Traced]:
         if writers[index] in writers[index + 1 :]:
             kinds["rescan"] = trace_page(rescan(grey, outlines.size_on_page, np.random.default_rng(index)))
         samples = {kind: Sample(each, model.describe(each)).parts()[0] for kind, each in kinds.items()}
-        usable = {kind: writing for kind, writing in samples.items() if len(writing) >= FEWEST_GRAPHEMES}
+        usable = {kind: writing for kind, writing in samples.items() if len(writing) >= MIN_GRAPHEMES}
         return Traced(writers[index], outlines, usable)
 
     return [page for page in each_in_order(trace, range(len(rows))) if "page" in page.samples]
@@ -202,7 +202,7 @@ def fit_normals(sets: Sequence[Sequence[Traced]], level: str) -> dict[str, Any]:
         cut = [Writing.of(page.outlines, page.samples["page"].signature, level).graphemes.shapes for page in pages]
         for one, other in combinations(range(len(pages)), 2):
             same = pages[one].writer == pages[other].writer
-            if (same or other == one + 1) and min(len(cut[one]), len(cut[other])) >= FEWEST_PIECES[level]:
+            if (same or other == one + 1) and min(len(cut[one]), len(cut[other])) >= MIN_PIECES[level]:
                 values["same" if same else "different"].append(mutual_information(cut[one], cut[other], level).adjusted)
     fitted = {kind: [round(float(f(each)), 4) for f in (np.mean, np.std)] for kind, each in values.items()}
     both = NormalDist(*fitted["same"]), NormalDist(*fitted["different"])
@@ -225,11 +225,11 @@ def fit_reference(sets: Sequence[Sequence[Traced]], pairs: Sequence[Pair]) -> di
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sets", type=Path)
-    parser.add_argument("--output", type=Path, default=Path(verify_worker.__file__).with_name("reference.json"))
+    parser.add_argument("--output", type=Path, default=Path(verification.__file__).with_name("reference.json"))
     options = parser.parse_args()
     sets = [trace_set(options.sets / name, Model.starter()) for name in SETS]
     reference = fit_reference(sets, [pair for pages in sets for pair in measure_pairs(pages)])
-    reference["normals"] = {level: fit_normals(sets, level) for level in FEWEST_PIECES}
+    reference["normals"] = {level: fit_normals(sets, level) for level in MIN_PIECES}
     options.output.write_text(json.dumps(reference, indent=None) + "\n")
 
 

@@ -1,4 +1,4 @@
-"""Rebuild sorter.npz and starter.npz in samehand/handwriting, from generated pages and two public sets.
+"""Rebuild ink/classifier.npz and starter.npz in samehand/handwriting, from generated pages and two public sets.
 
     uv run --with torch python -m training.starter SETS
 
@@ -15,11 +15,11 @@ import numpy as np
 import torch
 
 from samehand import handwriting
-from samehand.handwriting.sorter import handwriting_of
+from samehand.handwriting.ink.classifier import handwriting_of
+from training.classifier import train_classifier
 from training.codebooks import fit_model
 from training.corpus import load_corpus
 from training.encoder import KIND_SHARES, train_network
-from training.sorter import train_sorter
 
 FOLDER = Path(handwriting.__file__).parent
 
@@ -32,8 +32,8 @@ def main() -> None:
     torch.set_num_threads(1)  # so that sums are taken in the same order on every machine
 
     sheets = load_corpus(options.sets, options.cache)
-    layers = train_sorter(sheets).arrays()
-    np.savez(FOLDER / "sorter.npz", **{name: layer.astype(np.float16) for name, layer in layers.items()})
+    layers = train_classifier(sheets).arrays()
+    np.savez(FOLDER / "ink" / "classifier.npz", **{name: layer.astype(np.float16) for name, layer in layers.items()})
     written = [
         replace(sheet, scans=[handwriting_of(marks).writing for marks in sheet.scans])
         for sheet in sheets

@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from samehand.search.copying import copy_archive
+    from samehand.store.copying import copy_archive
 
     *source, destination = options.places
     if len(source) > 1 or not (source or options.archive):

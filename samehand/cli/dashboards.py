@@ -28,9 +28,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from samehand.mappings.saved_objects import as_ndjson, import_objects, object_id, saved_objects
-    from samehand.search.addresses import Server, parse_location
-    from samehand.search.store import is_url
+    from samehand.addresses import Server, is_url, parse_location
+    from samehand.services.dashboards import as_ndjson, import_objects, object_id, saved_objects
 
     if options.archive and is_url(options.archive):
         name = parse_location(options.archive)[1]

@@ -26,8 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from samehand.archive import Archive
-    from samehand.search.filters import INDEXED
     from samehand.search.queries import StoredQuery
+    from samehand.store.filters import INDEXED
 
     tell = say if options.json else lambda text: print(plain(text), flush=True)
     home = demo_home(options.folder)
@@ -60,7 +60,7 @@ def run(options: Namespace) -> int:
 def demo_home(folder: str | None) -> Path:
     """One for each folder, starter model and format, so that a demo never meets what another left behind."""
     from samehand.handwriting.model import Model
-    from samehand.search.store import FORMAT_VERSION
+    from samehand.store.interface import FORMAT_VERSION
 
     subject = os.path.realpath(folder) if folder else "generated"
     name = hashlib.sha256(os.fsencode(f"{subject} {Model.starter().id} {FORMAT_VERSION}")).hexdigest()[:8]

@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from samehand.evaluation.labels import labelled_pages
-    from samehand.web.rendering import check_report_path
+    from samehand.reports.rendering import check_report_path
 
     if options.writers == 1:
         raise UsageError("--writers must be at least 2.")
@@ -66,7 +66,7 @@ def leave_one_out(pages: list[Labelled], options: Namespace) -> dict[str, Any]:
     from samehand.archive import Archive
     from samehand.evaluation.leave_one_out import rank_all, ranking_figures
     from samehand.evaluation.worst import worst_queries_page
-    from samehand.web.rendering import save_report
+    from samehand.reports.rendering import save_report
 
     with TemporaryDirectory(prefix="samehand-evaluate-") as folder, Archive(folder) as archive:
         with progress_bar() as progress:

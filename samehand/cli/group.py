@@ -14,8 +14,8 @@ from samehand.cli import options as shared
 from samehand.cli.output import leaf, plural, print_json, print_table, progress_bar, say
 
 if TYPE_CHECKING:
-    from samehand.search.grouping import GroupRecord
-    from samehand.search.store import Store
+    from samehand.records import GroupRecord
+    from samehand.store.interface import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,8 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from samehand.search.filters import equal
-    from samehand.search.grouping import group_archive, group_records
+    from samehand.store.filters import equal
+    from samehand.writers.grouping import group_archive, group_records
 
     with shared.open_archive(options) as archive:
         if options.name or options.merge or options.take_out or options.undo:
@@ -53,8 +53,8 @@ def run(options: Namespace) -> int:
 
 
 def decide(store: Store, options: Namespace) -> str:
-    from samehand.search import decisions
-    from samehand.search.upkeep import one_page
+    from samehand.store.selection import one_page
+    from samehand.writers import decisions
 
     if options.undo:
         undone = decisions.undo(store)

@@ -11,7 +11,7 @@ from samehand.cli import options as shared
 from samehand.cli.output import plain, print_answers, print_table, query_name
 
 if TYPE_CHECKING:
-    from samehand.search.identify import IdentifyRecord
+    from samehand.records import IdentifyRecord
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -19,10 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from samehand.search.addresses import Server, parse_location
-    from samehand.search.opensearch.connection import Connection
-    from samehand.search.opensearch.indices import install
-    from samehand.search.store import is_url
+    from samehand.addresses import Server, is_url, parse_location
+    from samehand.store.opensearch.connection import Connection
+    from samehand.store.opensearch.indices import install
 
     if options.cluster:
         server = Server.parse(options.cluster)

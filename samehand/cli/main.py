@@ -90,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def set_up_process() -> None:
     """Only when samehand is the program: these would be rude inside someone else's."""
-    from samehand.cores import ONE_THREAD, keep_freed_memory
+    from samehand.parallel import ONE_THREAD, keep_freed_memory
 
     os.environ.update(ONE_THREAD | dict(os.environ))
     keep_freed_memory()

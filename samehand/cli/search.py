@@ -47,7 +47,7 @@ def searching(archive: Archive, queries: list[str], options: Namespace) -> Itera
 
 def run(options: Namespace) -> int:
     if options.report:
-        from samehand.web.rendering import check_report_path
+        from samehand.reports.rendering import check_report_path
 
         check_report_path(options.report)
     with shared.open_archive(options) as archive:
@@ -55,7 +55,7 @@ def run(options: Namespace) -> int:
         reported = list(records) if options.report else []
         status = print_answers(reported or records, show, as_json=options.json)
         if any("error" not in record for record in reported):
-            from samehand.web.report import write_search_report
+            from samehand.reports.html import write_search_report
 
             write_search_report(options.report, archive.store, reported, options.images, vars(options))
             say(f"The report is in {options.report}.")

@@ -21,8 +21,9 @@ from samehand.cli.output import exit_status, leaf, plain, print_json, print_tabl
 from samehand.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from samehand.search.store import Store
-    from samehand.verify_worker.pairs import Pair, VerifyRecord
+    from samehand.records import VerifyRecord
+    from samehand.search.comparing import Pair
+    from samehand.store.interface import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,7 +46,7 @@ def run(options: Namespace) -> int:
     if (options.pairs and options.region_a) or (options.region_b and (options.pairs or options.known)):
         raise UsageError("With --pairs, give regions in the columns region_a and region_b. --known takes whole pages.")
     if options.report:
-        from samehand.web.rendering import check_report_path
+        from samehand.reports.rendering import check_report_path
 
         check_report_path(options.report)
     with shared.open_archive(options) if options.archive else nullcontext() as archive:
@@ -58,27 +59,27 @@ def run(options: Namespace) -> int:
 
 
 def verify_one(store: Store | None, options: Namespace) -> VerifyRecord:
-    from samehand.verify_worker.pairs import compare, verify_known
+    from samehand.search.comparing import compare, verify_known
 
     how = {"method": options.method, "level": options.level}
     if options.known:
         record = verify_known(options.images[0], options.known, store=store, region=options.region_a, **how)
         if options.report:
-            from samehand.web.report import write_known_report
+            from samehand.reports.html import write_known_report
 
             write_known_report(options.report, store, record, options.images[0], options.known, options.region_a)
         return record
     a, b = options.images
     comparison = compare(store, a, b, region_a=options.region_a, region_b=options.region_b, **how)
     if options.report:
-        from samehand.web.report import write_comparison_report
+        from samehand.reports.html import write_comparison_report
 
         write_comparison_report(options.report, comparison)
     return comparison.record
 
 
 def run_pairs(store: Store | None, options: Namespace) -> int:
-    from samehand.verify_worker.pairs import verify_pairs
+    from samehand.search.comparing import verify_pairs
 
     typed, done, rows = read_pairs(options.pairs), 0, []
     folder = os.path.dirname(options.pairs)
@@ -102,8 +103,8 @@ def run_pairs(store: Store | None, options: Namespace) -> int:
 
 
 def read_pairs(path: str) -> list[Pair]:
-    from samehand.ingest.tables import read_table
-    from samehand.verify_worker.pairs import Pair
+    from samehand.catalogue.tables import read_table
+    from samehand.search.comparing import Pair
 
     pairs = []
     for row in read_table(path, expect=("a", "b")).rows:
@@ -129,7 +130,7 @@ def located(name: str, folder: str) -> str:
 
 
 def show(record: VerifyRecord) -> None:
-    from samehand.verify_worker.evidence import ratio_in_words
+    from samehand.reports.shapes import ratio_in_words
 
     lines = {"Samples": f"{record['a']} and {record['b']}", "Verdict": record["verdict"]}
     if record["reason"]:

@@ -34,10 +34,9 @@ def run(options: Namespace) -> int:
 
     if options.check:
         return 0 if listens_here(options.kind, options.broker) else 1
-    from samehand.cores import cores
+    from samehand.addresses import Server, is_url, parse_location
     from samehand.ingest.page_job import warm_up
-    from samehand.search.addresses import Server, parse_location
-    from samehand.search.store import is_url
+    from samehand.parallel import cores
 
     only, own = options.only, os.environ.get("SAMEHAND_ARCHIVE", "")
     if only:

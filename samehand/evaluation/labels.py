@@ -5,14 +5,14 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 
+from samehand.catalogue.entries import read_catalogue
 from samehand.errors import InputError
-from samehand.ingest.catalogue import read_catalogue
-from samehand.ingest.sources import PageSource, list_pages
-from samehand.search.filters import fold
+from samehand.sources.reading import PageSource, list_pages
+from samehand.store.filters import fold
 
 log = logging.getLogger(__name__)
 
-MOST_NOTES = 5  # of each kind
+MAX_NOTES = 5  # of each kind
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ def labelled_pages(
         raise InputError(unreadable[0] if unreadable else f"{folder}: it holds no pages.")
     matching = catalogue.match(pages)
     for notes in (unreadable, matching.unmatched, matching.ambiguous):
-        for note in notes[:MOST_NOTES]:
+        for note in notes[:MAX_NOTES]:
             log.warning("%s", note)
-        if len(notes) > MOST_NOTES:
-            log.warning("And %d more like these.", len(notes) - MOST_NOTES)
+        if len(notes) > MAX_NOTES:
+            log.warning("And %d more like these.", len(notes) - MAX_NOTES)
     spellings: dict[str, str] = {}  # as in a search, case and accents do not make another writer
     labelled = [
         Labelled(page, spellings.setdefault(fold(entry.writer), entry.writer))

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from samehand.archive import Archive
-from samehand.cores import each_in_order
 from samehand.errors import InputError
 from samehand.evaluation.figures import average_precision, percent, top_rates
 from samehand.evaluation.labels import Labelled
-from samehand.ingest.runner import Progress
-from samehand.search.pages import Page, page_id
+from samehand.page import Page, page_id
+from samehand.parallel import each_in_order
+from samehand.progress import Progress
 from samehand.search.queries import StoredQuery
 
 log = logging.getLogger(__name__)
 
 # How far down a ranking is read: at least this, and this many times the pages wanted.
-LEAST_DEPTH, DEPTH_FOR_EACH = 100, 3
+MIN_DEPTH, DEPTH_FOR_EACH = 100, 3
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def rank_all(
         if page.status != "indexed":
             log.warning("%s: %s. It counts as a miss.", page.source, (page.reason or "").rstrip("."))
             return Outcome(page, writer)
-        depth = max(LEAST_DEPTH, DEPTH_FOR_EACH * (sizes[writer] - 1))
+        depth = max(MIN_DEPTH, DEPTH_FOR_EACH * (sizes[writer] - 1))
         (record,) = archive.search(StoredQuery(page.id), top=depth, all=True, verify=False, method=method, level=level)
         hits = [Found(hit["id"], writers[hit["id"]], hit["rank"], hit["score"]) for hit in record["hits"]]
         right = [hit for hit in hits if hit.writer == writer]

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.cores import each_in_order
 from samehand.errors import InputError
 from samehand.evaluation.figures import percent, top_rates
 from samehand.evaluation.labels import Labelled
-from samehand.handwriting.clusters import learn_vocabulary
-from samehand.handwriting.graphemes import cut_graphemes
-from samehand.handwriting.outlines import LEAST_WRITING, Outlines
-from samehand.handwriting.tokens import LEVELS, cosines, document_frequency, inverse_document_frequency
-from samehand.ingest.runner import Progress
-from samehand.ingest.sources import read_page
-from samehand.ingest.tracing import trace_scan
-from samehand.verify_worker.published import paper_error_rates
+from samehand.handwriting.graphemes.clusters import learn_vocabulary
+from samehand.handwriting.graphemes.cutting import cut_graphemes
+from samehand.handwriting.graphemes.tokens import LEVELS, cosines, document_frequency, inverse_document_frequency
+from samehand.handwriting.outlines import MIN_WRITING, Outlines
+from samehand.parallel import each_in_order
+from samehand.progress import Progress
+from samehand.sources.reading import read_page
+from samehand.sources.tracing import trace_scan
+from samehand.verification.published import paper_error_rates
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ def _first_usable(pages: Sequence[Labelled]) -> Split | None:
         except InputError as error:
             log.warning("%s", error)
             continue
-        if outlines.amount >= 3 * LEAST_WRITING:
+        if outlines.amount >= 3 * MIN_WRITING:
             parts = [{level: cut.shapes for level, cut in cut_graphemes(part).items()} for part in thirds(outlines)]
             return Split(*parts)
     log.warning("%s is left out: none of their pages has enough writing.", pages[0].writer)

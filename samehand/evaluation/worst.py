@@ -5,20 +5,20 @@ from typing import Any
 
 from samehand.evaluation.leave_one_out import Found, Outcome
 from samehand.records import page_record
+from samehand.reports import drawing
+from samehand.reports.exhibits import Exhibit, page_name
+from samehand.reports.rendering import render_report
 from samehand.search.queries import StoredQuery, read_queries
-from samehand.search.store import Store
-from samehand.web import drawing
-from samehand.web.exhibits import Exhibit, page_name
-from samehand.web.rendering import render_report
+from samehand.store.interface import Store
 
-MOST_SHOWN = 30
+MAX_SHOWN = 30
 LONGEST = 1100  # pixels
 STRIP = (720, 240)
 
 
 def worst_queries_page(store: Store, outcomes: Sequence[Outcome], figures: dict[str, Any]) -> Iterator[str]:
     searched = [outcome for outcome in outcomes if outcome.page.status == "indexed"]
-    worst = sorted(searched, key=lambda outcome: (outcome.precision, _lead(outcome)))[:MOST_SHOWN]
+    worst = sorted(searched, key=lambda outcome: (outcome.precision, _lead(outcome)))[:MAX_SHOWN]
     rows = (
         [
             {"heading": "Query", **_shown(store, outcome.page.id, outcome.writer)},

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.tokens import LEVELS
+from samehand.handwriting.graphemes.tokens import LEVELS
 
 SHORT_LENGTH = 256
 _HEADER = struct.Struct("<d5i")

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.cores import each_in_order, release_freed_memory
-from samehand.handwriting.clusters import MOST_SHAPES, Vocabulary, learn_vocabulary
 from samehand.handwriting.description import Description
-from samehand.handwriting.graphemes import cut_graphemes
+from samehand.handwriting.graphemes.clusters import MAX_SHAPES, Vocabulary, learn_vocabulary
+from samehand.handwriting.graphemes.cutting import cut_graphemes
+from samehand.handwriting.graphemes.tokens import LEVELS
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.handwriting.projection import Projection, hand_weights, learn_projection
-from samehand.handwriting.tokens import LEVELS
+from samehand.handwriting.signature.projection import Projection, hand_weights, learn_projection
+from samehand.parallel import each_in_order, release_freed_memory
 
 # Fitting costs the square of this, and holds that many wide signatures in memory.
-MOST_FITTED_PAGES = 1200
+MAX_FITTED_PAGES = 1200
 
 
 def adapt_model(model: Model, pages: Iterable[tuple[Outlines, Description]], count: int) -> Model:
@@ -42,7 +42,7 @@ def learn_vocabularies(pages: Iterable[Outlines], count: int) -> dict[str, Vocab
 
     def sample(page: Outlines) -> dict[str, NDArray[np.float32]]:
         return {
-            level: cut.shapes[:: 1 + len(cut) * count // (2 * MOST_SHAPES[level])].copy()
+            level: cut.shapes[:: 1 + len(cut) * count // (2 * MAX_SHAPES[level])].copy()
             for level, cut in cut_graphemes(page).items()
         }
 

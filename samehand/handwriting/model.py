@@ -12,27 +12,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.errors import ArchiveError
-from samehand.handwriting.clusters import Vocabulary
 from samehand.handwriting.description import Description
-from samehand.handwriting.graphemes import cut_graphemes
-from samehand.handwriting.hands import split_hands, written_parts
-from samehand.handwriting.network import Network
+from samehand.handwriting.graphemes.clusters import Vocabulary
+from samehand.handwriting.graphemes.cutting import cut_graphemes
+from samehand.handwriting.graphemes.tokens import LEVELS
 from samehand.handwriting.outlines import Outlines
-from samehand.handwriting.paths import smooth_paths
-from samehand.handwriting.projection import Projection
-from samehand.handwriting.signature import Encoder
-from samehand.handwriting.tokens import LEVELS
+from samehand.handwriting.parts import split_hands, written_parts
+from samehand.handwriting.signature.encoder import Encoder
+from samehand.handwriting.signature.network import Network
+from samehand.handwriting.signature.paths import smooth_paths
+from samehand.handwriting.signature.projection import Projection
 
 MODEL_FORMAT = 1
 # Parts of a page whose signatures score above this are in one hand after all.
-ONE_HAND = 0.45
+PARTS_ALIKE = 0.45
 
 Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    id: str  # from the stored bytes
+    id: str  # a digest of its arrays
     vocabularies: dict[str, Vocabulary]  # by level
     encoder: Encoder  # the same in every adaptation
     projection: Projection
@@ -69,7 +69,7 @@ class Model:
         if len(hands) > 1:
             rows = np.stack([encoder.pool(encoder.read(smooth_paths(hand))) for hand in hands])
             signatures = Model.starter().signatures(rows)
-            if (signatures @ signatures.T).min() < ONE_HAND:
+            if (signatures @ signatures.T).min() < PARTS_ALIKE:
                 return np.vstack([regions, *(hand.extent() for hand in hands)]), np.vstack([pooled, rows])
         return regions, pooled
 
@@ -84,12 +84,12 @@ class Model:
             for group, members in groups.items()
             for name, array in members.items()
         }
-        np.savez(file := io.BytesIO(), format=MODEL_FORMAT, **arrays)
+        np.savez(file := io.BytesIO(), format=np.int64(MODEL_FORMAT), **arrays)
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        stored = np.load(io.BytesIO(data))
+        stored = dict(np.load(io.BytesIO(data)))
         if stored["format"] > MODEL_FORMAT:
             raise ArchiveError(f"The archive's model has format {stored['format']}. Upgrade samehand to read it.")
 
@@ -99,8 +99,16 @@ class Model:
 
         network, reduction = Network.from_arrays(group("network")), Network.from_arrays(group("reduction"))
         return cls(
-            hashlib.sha256(data).hexdigest()[:12],
+            _digest(stored),
             {level: Vocabulary.from_arrays(group(level)) for level in LEVELS},
             Encoder(network=network, reduction=reduction, **group("encoder")),
             Projection(**group("projection")),
         )
+
+
+def _digest(arrays: Arrays) -> str:
+    """Not of the file that holds them: each Python writes a ZIP file with other bytes."""
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()[:12]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from samehand.errors import ArchiveError
 
 # Outline length in writing sizes. A word has about 25 and a line about 200.
-LEAST_WRITING = 40.0
+MIN_WRITING = 40.0
 # In pixels. Nothing smaller can be read.
 SMALLEST_SIZE = 5.0
 

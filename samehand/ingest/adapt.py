@@ -6,24 +6,27 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from samehand.cores import in_batches, one_blas_thread, release_freed_memory
+from more_itertools import chunked
+
 from samehand.errors import ArchiveError
 from samehand.handwriting.description import Description
-from samehand.handwriting.fitting import MOST_FITTED_PAGES, adapt_model
-from samehand.handwriting.ink import INK_VERSION
+from samehand.handwriting.fitting import MAX_FITTED_PAGES, adapt_model
+from samehand.handwriting.ink.tracing import INK_VERSION
 from samehand.handwriting.outlines import Outlines
 from samehand.ingest.page_job import redo_pages
-from samehand.ingest.runner import Progress, Runner
+from samehand.ingest.runner import Runner
+from samehand.parallel import one_blas_thread, release_freed_memory
+from samehand.progress import Progress
 from samehand.records import AdaptRecord
-from samehand.search.filters import INDEXED, equal
-from samehand.search.models import load_model
-from samehand.search.store import Store
+from samehand.store.filters import INDEXED, equal
+from samehand.store.interface import Store
+from samehand.store.models import load_model
 
 log = logging.getLogger(__name__)
 
 STATE = "adaptation"
 # With fewer pages the starter model knows more than the archive can teach it.
-FEWEST_PAGES = 30
+MIN_PAGES = 30
 # Pages that arrive during a refit are redone while writers wait, once there are this few of them.
 FEW_LATE_PAGES = 200
 READ_BATCH = 24
@@ -46,7 +49,7 @@ def last_adaptation(store: Store) -> Adaptation | None:
 def is_due(store: Store) -> bool:
     """Each time the archive doubles, which keeps the total cost linear; or when its pages have been replaced."""
     pages, last = store.count((INDEXED,)), last_adaptation(store)
-    if pages < FEWEST_PAGES:
+    if pages < MIN_PAGES:
         return False
     if last is None or pages >= 2 * last.pages:
         return True
@@ -64,13 +67,13 @@ def choose_pages(store: Store) -> list[str]:
         if fingerprint not in turns:  # copies of one file count once
             taken[volume] += 1
             turns[fingerprint] = taken[volume], fingerprint, page_id
-    chosen = sorted(turns.values())[:MOST_FITTED_PAGES]
+    chosen = sorted(turns.values())[:MAX_FITTED_PAGES]
     return [page_id for _, _, page_id in sorted(chosen, key=lambda turn: turn[1])]
 
 
 def read_pages(store: Store, model_id: str, chosen: Sequence[str]) -> Iterator[tuple[Outlines, Description]]:
     """As they are needed: the outlines of a thousand dense pages would fill a gigabyte."""
-    for ids in in_batches(chosen, READ_BATCH):
+    for ids in chunked(chosen, READ_BATCH):
         outlines, descriptions = store.outlines(ids), store.descriptions(model_id, ids)
         if min(len(outlines), len(descriptions)) < len(ids):
             raise ArchiveError(f"{store.location}: pages were removed during the refit. Run `samehand adapt`.")
@@ -85,8 +88,8 @@ def adapt_if_due(store: Store, runner: Runner, progress: Progress) -> None:
 
 
 def adapt(store: Store, runner: Runner, progress: Progress) -> AdaptRecord:
-    if (pages := store.count((INDEXED,))) < FEWEST_PAGES:
-        log.info("The model is unchanged: adapting takes %d pages, and the archive has %d.", FEWEST_PAGES, pages)
+    if (pages := store.count((INDEXED,))) < MIN_PAGES:
+        log.info("The model is unchanged: adapting takes %d pages, and the archive has %d.", MIN_PAGES, pages)
         return AdaptRecord(model=store.model_id(), changed=False, pages=pages, fitted_on=0)
     with store.exclusive("refit") as held:
         if not held:
@@ -113,7 +116,7 @@ def refit(store: Store, runner: Runner, progress: Progress) -> AdaptRecord:
             if len(ids) <= FEW_LATE_PAGES or len(ids) >= before:
                 break
         store.finish_refit(
-            model.id, lambda late: [redo_pages(store, model.id, ids) for ids in in_batches(late, READ_BATCH)]
+            model.id, lambda late: [redo_pages(store, model.id, ids) for ids in chunked(late, READ_BATCH)]
         )
     store.put_state(STATE, json.dumps(vars(Adaptation(pages, INK_VERSION, chosen))).encode())
     return AdaptRecord(model=model.id, changed=model.id != current.id, pages=pages, fitted_on=len(chosen))

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from samehand.addresses import is_url
 from samehand.ingest.page_job import Task
-from samehand.ingest.runner import LARGEST_BATCH, MOST_DOWNLOADS, REDO_BATCH, batch_size
+from samehand.ingest.runner import LARGEST_BATCH, MAX_DOWNLOADS, REDO_BATCH, batch_size
 from samehand.queues import tasks as names
 from samehand.queues.board import BACKGROUND, INGEST
 from samehand.queues.submitting import Batch, Batches, Job, NoWorker
 from samehand.records import IngestRecord
-from samehand.search.store import Store, is_url
+from samehand.store.interface import Store
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +27,10 @@ class BrokerRunner:
     def index(self, tasks: Sequence[Task]) -> Iterator[IngestRecord]:
         local = [task for task in tasks if not is_url(task["source"])]
         remote = [task for task in tasks if is_url(task["source"])]
-        for some, most_out in [(local, None), (remote, MOST_DOWNLOADS)]:
+        for some, max_out in [(local, None), (remote, MAX_DOWNLOADS)]:
             if some:
                 batches = sliced("tasks", some, LARGEST_BATCH)
-                yield from chain.from_iterable(self._job.run(names.INDEX, INGEST, batches, most_out=most_out))
+                yield from chain.from_iterable(self._job.run(names.INDEX, INGEST, batches, max_out=max_out))
 
     def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
         if ids:

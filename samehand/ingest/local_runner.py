@@ -17,14 +17,17 @@ from queue import Empty, LifoQueue, SimpleQueue
 from threading import Event, Lock, Semaphore, Thread
 from typing import IO, Any, TypeVar
 
-from samehand.cores import ONE_THREAD, cores, each_in_order, in_batches
+from more_itertools import chunked
+
+from samehand.addresses import is_url
 from samehand.errors import ArchiveError, SamehandError
 from samehand.ingest import page_job
 from samehand.ingest.page_job import Task
-from samehand.ingest.runner import LARGEST_BATCH, MOST_DOWNLOADS, REDO_BATCH, batch_size
-from samehand.ingest.sources import PageSource
+from samehand.ingest.runner import LARGEST_BATCH, MAX_DOWNLOADS, REDO_BATCH, batch_size
+from samehand.parallel import ONE_THREAD, cores, each_in_order
 from samehand.records import IngestRecord
-from samehand.search.store import Store, Unavailable, is_url
+from samehand.sources.reading import PageSource
+from samehand.store.interface import Store, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +108,7 @@ class LocalRunner:
         self._store, self._location, self._size = store, location, workers or cores()
         self._workers: list[Worker] = []
         self._idle: LifoQueue[Worker] = LifoQueue()
-        self._downloads = Semaphore(MOST_DOWNLOADS)
+        self._downloads = Semaphore(MAX_DOWNLOADS)
         self._starting, self._first_start, self._warm, self._closed = Lock(), Lock(), Event(), False
 
     def index(self, tasks: Sequence[Task]) -> Iterator[IngestRecord]:
@@ -122,16 +125,16 @@ class LocalRunner:
             except WorkerLost as lost:
                 raise SamehandError(f"The refit stopped because {lost}. Run `samehand adapt` to go on.") from lost
 
-        return self._spread(redo_batch, in_batches(ids, REDO_BATCH))
+        return self._spread(redo_batch, chunked(ids, REDO_BATCH))
 
     def match(self, pages: Sequence[Sequence[str]]) -> Iterator[int]:
-        from samehand.search.matching import match_pages, update_groups
+        from samehand.writers.matching import match_pages, update_groups
 
         def match_batch(batch: list[Sequence[str]]) -> int:
             match_pages(self._store, batch)
             return len(batch)
 
-        yield from each_in_order(match_batch, in_batches(pages, REDO_BATCH))
+        yield from each_in_order(match_batch, chunked(pages, REDO_BATCH))
         update_groups(self._store)
 
     def close(self) -> None:

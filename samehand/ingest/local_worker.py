@@ -10,7 +10,8 @@ from threading import Thread
 from typing import Any, TextIO
 
 from samehand.errors import SamehandError
-from samehand.search.store import Unavailable, open_store
+from samehand.store.interface import Unavailable
+from samehand.store.opening import open_store
 
 # New objects between two collections. Starting up makes many and little garbage, unless it has to compile.
 STARTING_THRESHOLD = 100_000
@@ -42,7 +43,7 @@ def serve(answers: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
     usual = gc.get_threshold()
     gc.set_threshold(STARTING_THRESHOLD)
     from samehand.ingest import page_job
-    from samehand.search.models import load_model
+    from samehand.store.models import load_model
 
     store = open_store(jobs.get()["archive"])
     page_job.warm_up(load_model(store))

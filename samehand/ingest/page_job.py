@@ -14,16 +14,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from samehand.cores import keep_freed_memory
 from samehand.errors import InputError
-from samehand.handwriting.ink import INK_VERSION, trace_page
+from samehand.handwriting.ink.tracing import INK_VERSION, trace_page
 from samehand.handwriting.model import Model
-from samehand.ingest.sources import PageSource, Scan, cause_of, read_page
-from samehand.ingest.tracing import lack_of_writing, trace_scan
+from samehand.page import LISTED_FIELDS, Page
+from samehand.parallel import keep_freed_memory
 from samehand.records import IngestRecord, ingest_record
-from samehand.search.models import load_model, under_current_model
-from samehand.search.pages import LISTED_FIELDS, Page
-from samehand.search.store import Redone, Store, StoredPage
+from samehand.sources.reading import PageSource, Scan, cause_of, read_page
+from samehand.sources.tracing import lack_of_writing, trace_scan
+from samehand.store.interface import Redone, Store, StoredPage
+from samehand.store.models import load_model, under_current_model
 
 log = logging.getLogger(__name__)
 

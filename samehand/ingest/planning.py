@@ -7,22 +7,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from samehand.cores import in_batches
-from samehand.handwriting.ink import INK_VERSION
-from samehand.ingest.catalogue import Catalogue, Entry, entry_from
+from more_itertools import chunked
+
+from samehand.addresses import is_url
+from samehand.catalogue.entries import Catalogue, Entry, entry_from
+from samehand.handwriting.ink.tracing import INK_VERSION
 from samehand.ingest.page_job import Task, fail_page
-from samehand.ingest.sources import PageSource, Unreadable, locate
+from samehand.page import CATALOGUE_FIELDS, LISTED_FIELDS, WHOLE_FILE, Page, page_id
 from samehand.records import IngestRecord, ingest_record
-from samehand.search.filters import Filter, equal, inside
-from samehand.search.pages import CATALOGUE_FIELDS, LISTED_FIELDS, WHOLE_FILE, Page, page_id
-from samehand.search.store import Store, is_url
+from samehand.sources.reading import PageSource, Unreadable, locate
+from samehand.store.filters import Filter, equal, inside
+from samehand.store.interface import Store
 
 log = logging.getLogger(__name__)
 
 # Pages looked up in one request.
 BATCH = 1000
 # Of each kind of catalogue problem. The rest are only counted.
-MOST_SHOWN = 20
+MAX_SHOWN = 20
 BLANK = vars(Page(id="", source="", page=-1))
 
 
@@ -30,10 +32,10 @@ def match_catalogue(catalogue: Catalogue, pages: Sequence[PageSource]) -> dict[s
     """By page id. Rows that found no page, or several, are reported."""
     matching = catalogue.match(pages)
     for problems in (matching.unmatched, matching.ambiguous, matching.doubts):
-        for problem in problems[:MOST_SHOWN]:
+        for problem in problems[:MAX_SHOWN]:
             log.warning("%s", problem)
-        if len(problems) > MOST_SHOWN:
-            log.warning("... and %d more like these.", len(problems) - MOST_SHOWN)
+        if len(problems) > MAX_SHOWN:
+            log.warning("... and %d more like these.", len(problems) - MAX_SHOWN)
     return {
         page_id(page.source, page.page): entry for page, entry in zip(pages, matching.entries, strict=True) if entry
     }
@@ -63,7 +65,7 @@ class Plan:
         """Before listing: read what the archive holds from these files and folders."""
         self.unmet_failures = {page.id: page.source for page in self.store.scan((equal("status", "failed"),))}
         sources = [locate(given) for given in inputs if given and not is_url(given)]
-        filters: list[Filter] = [(equal("source", *batch),) for batch in in_batches(sources, BATCH)]
+        filters: list[Filter] = [(equal("source", *batch),) for batch in chunked(sources, BATCH)]
         filters += [(inside(path),) for path in sources if os.path.isdir(path) or path.lower().endswith(".zip")]
         for page in (page for where in filters for page in self.store.scan(where)):
             self.stamps[page.source] = page.stamp
@@ -72,7 +74,7 @@ class Plan:
 
     def settle(self, listed: Iterable[PageSource | Unreadable], *, read: bool = True) -> Iterator[IngestRecord]:
         """Yield the pages that need no reading, with their catalogue entries updated; add the others to `tasks`."""
-        for batch in in_batches(listed, BATCH):
+        for batch in chunked(listed, BATCH):
             ids = [page_id(each.source, each.page or WHOLE_FILE) for each in batch]
             quick = {id_: record for id_, each in zip(ids, batch, strict=True) if (record := self._quick(id_, each))}
             stored = self.store.pages([id_ for id_ in ids if id_ not in quick])

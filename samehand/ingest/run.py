@@ -5,19 +5,20 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from samehand.catalogue.entries import Catalogue
 from samehand.errors import InputError
 from samehand.ingest.adapt import adapt_if_due
-from samehand.ingest.catalogue import Catalogue
 from samehand.ingest.page_job import index_scan, put_pages
 from samehand.ingest.planning import Plan, match_catalogue
-from samehand.ingest.runner import Progress, Runner
-from samehand.ingest.sources import PageSource, Unreadable, list_pages, open_query
+from samehand.ingest.runner import Runner
+from samehand.page import WHOLE_FILE, Page, page_id
+from samehand.progress import Progress
 from samehand.records import Image, IngestRecord, ingest_record
-from samehand.search.filters import equal
-from samehand.search.models import load_model, under_current_model
-from samehand.search.pages import WHOLE_FILE, Page, page_id
-from samehand.search.store import Store
-from samehand.verify_worker.calibration import calibrate
+from samehand.sources.reading import PageSource, Unreadable, list_pages, open_query
+from samehand.store.filters import equal
+from samehand.store.interface import Store
+from samehand.store.models import load_model, under_current_model
+from samehand.verification.calibration import calibrate
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +68,7 @@ def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, progress: 
     recalibrate(store)
     if not match:
         return
-    from samehand.search.matching import unmatched_pages  # here, since most ingests need no grouping code
+    from samehand.writers.matching import unmatched_pages  # here, since most ingests need no grouping code
 
     if pages := unmatched_pages(store):
         done = 0

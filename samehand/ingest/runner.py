@@ -1,23 +1,16 @@
 """Who runs the page jobs: processes on this machine, or workers behind a broker."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 from samehand.records import IngestRecord
-
-# Called with a stage ("Listing", "Reading pages", ...), how much of it is done, and its total if that is known.
-Progress = Callable[[str, int, int | None], object]
 
 # Pages that share one write. More saves little, and loses more work when a run is stopped.
 LARGEST_BATCH = 24
 # A redo is ten times quicker than reading a page, so a process is only worth starting for this many.
 REDO_BATCH = 64
 # Pages downloaded at once, however many cores there are.
-MOST_DOWNLOADS = 4
-
-
-def no_progress(stage: str, done: int, total: int | None) -> None:
-    pass
+MAX_DOWNLOADS = 4
 
 
 def batch_size(left: int, workers: int, largest: int) -> int:

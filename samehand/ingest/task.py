@@ -9,17 +9,19 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from samehand.addresses import is_url
 from samehand.ingest import page_job
 from samehand.ingest.local_runner import LocalRunner
 from samehand.ingest.page_job import Task
-from samehand.ingest.sources import PageSource
+from samehand.page import LISTED_FIELDS, Page
 from samehand.queues.tasks import INDEX, REDO
 from samehand.records import IngestRecord, ingest_record
-from samehand.search.pages import LISTED_FIELDS, Page
-from samehand.search.store import Store, is_url, open_store
+from samehand.sources.reading import PageSource
+from samehand.store.interface import Store
+from samehand.store.opening import open_store
 
 # Jobs whose store and runner a process keeps between batches. Each costs a few hundred megabytes.
-MOST_OPEN = 2
+MAX_OPEN = 2
 
 # By job and not by archive, since an archive may be deleted and made again between two jobs.
 _open: dict[str, tuple[Store, LocalRunner]] = {}
@@ -28,7 +30,7 @@ _open: dict[str, tuple[Store, LocalRunner]] = {}
 @contextmanager
 def opened(job: str, archive: str) -> Iterator[tuple[Store, LocalRunner]]:
     if job not in _open:
-        if len(_open) >= MOST_OPEN:
+        if len(_open) >= MAX_OPEN:
             close(next(iter(_open)))
         store = open_store(archive)
         _open[job] = store, LocalRunner(store, archive, 1)

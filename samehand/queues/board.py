@@ -15,8 +15,8 @@ import redis
 from redis.backoff import ExponentialBackoff
 from redis.retry import Retry
 
+from samehand.addresses import certificate_authority, without_credentials
 from samehand.errors import SamehandError, UsageError
-from samehand.search.addresses import certificate_authority, without_credentials
 
 Json = dict[str, Any]
 

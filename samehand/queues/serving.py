@@ -16,7 +16,7 @@ from redis import RedisError
 from samehand.errors import ArchiveError, SamehandError
 from samehand.queues.app import celery_app
 from samehand.queues.board import QUEUES, SILENCE, Board, Json
-from samehand.search.store import StaleModel, Unavailable
+from samehand.store.interface import StaleModel, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 Handler = Callable[..., Any]
 
 # A batch that has outlived this many workers is itself the likely cause.
-MOST_STARTS = 5
+MAX_STARTS = 5
 # Seconds between further attempts while the store is down. Each attempt has waited for it too.
 BACK_OFF = (1, 2, 4, 8, 16, 30)
 LONGEST_OUTAGE = 300
@@ -63,8 +63,8 @@ def _answer(board: Board, job: str, batch: int, work: Callable[[], Any]) -> Json
     logger, notices = logging.getLogger("samehand"), Notices(board, job)
     logger.addHandler(notices)
     try:
-        if board.count_start(job, batch) > MOST_STARTS:
-            raise ArchiveError(f"{MOST_STARTS} workers died on one batch. Check their logs and their free memory.")
+        if board.count_start(job, batch) > MAX_STARTS:
+            raise ArchiveError(f"{MAX_STARTS} workers died on one batch. Check their logs and their free memory.")
         return {"result": _with_back_off(work)}
     except SamehandError as error:
         log.info("%s", error)

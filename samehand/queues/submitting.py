@@ -11,7 +11,7 @@ from typing import Any
 from samehand.errors import ArchiveError, SamehandError
 from samehand.queues.app import celery_app
 from samehand.queues.board import SILENCE, Board, Json, kind_of
-from samehand.search.store import StaleModel
+from samehand.store.interface import StaleModel
 
 log = logging.getLogger(__name__)
 
@@ -59,12 +59,12 @@ class Job:
         self._app.close()
         self._board.close()
 
-    def run(self, task: str, queue: str, batches: Batches, *, most_out: int | None = None) -> Iterator[Any]:
+    def run(self, task: str, queue: str, batches: Batches, *, max_out: int | None = None) -> Iterator[Any]:
         """Each batch's result, once, in the order in which they end."""
         out: dict[int, Sent] = {}
         with self._board.explained():
             try:
-                yield from self._follow(task, queue, batches, out, most_out)
+                yield from self._follow(task, queue, batches, out, max_out)
             except SamehandError:
                 with suppress(Exception):  # the rest would fail the same way, or be done long after they were wanted
                     for sent in out.values():
@@ -77,11 +77,11 @@ class Job:
         return result
 
     def _follow(
-        self, task: str, queue: str, batches: Batches, out: dict[int, Sent], most_out: int | None
+        self, task: str, queue: str, batches: Batches, out: dict[int, Sent], max_out: int | None
     ) -> Iterator[Any]:
         processes, looked = 0, time.monotonic()
         while True:
-            while len(out) < min(MESSAGES_PER_PROCESS * max(processes, 1), most_out or len(out) + 1):
+            while len(out) < min(MESSAGES_PER_PROCESS * max(processes, 1), max_out or len(out) + 1):
                 batch = batches(processes := processes or self._wait_for_workers(kind_of(queue)))
                 if batch is None:
                     break

@@ -1,1 +1,1 @@
-"""The stores, and everything that ranks, filters and groups their pages."""
+"""Answering a query: ranking pages, naming a writer, comparing samples."""

@@ -2,53 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NotRequired, cast
-
-from typing_extensions import TypedDict
+from typing import cast
 
 from samehand.errors import UsageError
 from samehand.handwriting.model import Model
-from samehand.records import Region
-from samehand.search.filters import INDEXED, Filter, equal, present
-from samehand.search.models import under_current_model
-from samehand.search.pages import Page
-from samehand.search.queries import Query, QueryInput, answer_each, answer_pooled, own_pages
+from samehand.page import Page
+from samehand.records import Candidate, IdentifyRecord, Region
+from samehand.search.queries import Query, QueryInput, answer_each, answer_pooled, check_region, own_pages
 from samehand.search.ranking import rank
-from samehand.search.searching import check_region
-from samehand.search.store import Store
-from samehand.verify_worker.calibration import load_calibration
-from samehand.verify_worker.hits import Asked
-from samehand.verify_worker.samples import Sample, closest_parts, pool
-from samehand.verify_worker.stored import stored_parts
-from samehand.verify_worker.verdicts import Finding, judge
-from samehand.verify_worker.weighing import Calibration
+from samehand.store.filters import INDEXED, Filter, equal, present
+from samehand.store.interface import Store
+from samehand.store.models import under_current_model
+from samehand.verification.calibration import load_calibration
+from samehand.verification.hits import Asked
+from samehand.verification.samples import Sample, closest_parts, pool
+from samehand.verification.stored import stored_parts
+from samehand.verification.verdicts import Finding, judge
+from samehand.verification.weighing import Calibration
 
 # Of each writer, however many pages they have.
-MOST_POOLED = 4
+MAX_POOLED = 4
 # By how much the best writer must outscore another who is confirmed too, in log10 likelihood ratios.
 CLEAR_LEAD = 1.0
-
-
-class Candidate(TypedDict):
-    writer: str
-    verdict: str
-    log10_lr: float
-    strength: str
-    reason: str | None
-    pages: int  # of this writer in the archive
-    compared: list[dict[str, Any]]  # the id, source and page of those that the verdict rests on
-
-
-class IdentifyRecord(TypedDict):
-    query: str  # as typed
-    page: int | None
-    error: NotRequired[str]  # then there is nothing more
-    file: NotRequired[str]  # as in a search
-    writer: NotRequired[str | None]
-    reason: NotRequired[str | None]  # why it is unknown
-    candidates: NotRequired[list[Candidate]]  # the likeliest first
-    queries: NotRequired[list[dict[str, Any]]]  # query and page of each part of a pooled sample
-    model: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -72,7 +47,7 @@ class Weighing:
         writer = nearest.named_writer or ""
         own = (INDEXED, equal("writer", writer), *self.where)
         count = self.store.count(own)
-        offsets = {count * step // MOST_POOLED for step in range(MOST_POOLED)}
+        offsets = {count * step // MAX_POOLED for step in range(MAX_POOLED)}
         spread = [page for offset in sorted(offsets) for page in self.store.find(own, offset=offset, limit=1)]
         parts = stored_parts(self.store, self.model, [nearest, *spread])
         usable = {

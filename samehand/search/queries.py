@@ -7,18 +7,19 @@ from functools import partial
 from threading import Semaphore
 from typing import Any, TypeAlias, TypeVar
 
-from samehand.cores import cores, each_in_order
-from samehand.errors import InputError
+from samehand.addresses import is_url
+from samehand.errors import InputError, UsageError
 from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.ingest.formats.listing import numbered
-from samehand.ingest.sources import PageSource, Scan, Unreadable, cause_of, list_pages, locate, open_query, read_page
-from samehand.ingest.tracing import lack_of_writing, on_page, trace_scan
+from samehand.page import Page, page_id
+from samehand.parallel import cores, each_in_order
 from samehand.records import Image, Region
-from samehand.search.filters import Clause, term
-from samehand.search.pages import Page, page_id
-from samehand.search.store import Store, is_url
+from samehand.sources.listing import numbered
+from samehand.sources.reading import PageSource, Scan, Unreadable, cause_of, list_pages, locate, open_query, read_page
+from samehand.sources.tracing import lack_of_writing, on_page, trace_scan
+from samehand.store.filters import Clause, term
+from samehand.store.interface import Store
 
 Result = TypeVar("Result")
 
@@ -73,6 +74,15 @@ class Opened:
     page: int | None
     trace: Callable[[], Query]
     file: str = ""  # where `name` is a folder, ZIP or collection: the page, as it could be typed
+
+
+def check_region(region: Sequence[int] | None) -> Region | None:
+    if region is None:
+        return None
+    if len(region) != 4 or min(region[2:]) <= 0:
+        raise UsageError(f"{region}: a region is x, y, width and height in pixels, and is not empty.")
+    x, y, width, height = map(round, region)
+    return x, y, width, height
 
 
 def own_pages(queries: Sequence[Query]) -> Clause:

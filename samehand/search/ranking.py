@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from samehand.errors import UsageError
 from samehand.handwriting.description import Description
+from samehand.handwriting.graphemes.tokens import LEVELS, cosines, inverse_document_frequency
 from samehand.handwriting.model import Model
-from samehand.handwriting.signature import unit
-from samehand.handwriting.tokens import LEVELS, cosines, inverse_document_frequency
-from samehand.search.filters import INDEXED, Filter, equal, term
-from samehand.search.pages import Page
-from samehand.search.store import Store
+from samehand.handwriting.vectors import unit
+from samehand.page import Page
+from samehand.store.filters import INDEXED, Filter, equal, term
+from samehand.store.interface import Store
 
 METHODS = ("best", "paper")
 # What `one_per` may be, and the field of Page that each stands for.
@@ -25,7 +25,7 @@ ONE_PER = {"volume": "volume", "writer": "candidate_writer"}
 WINDOW = 100
 # Short signatures order a crowd less surely, so past this many pages the window widens: eightfold at a million.
 PAGES_FOR_WINDOW = 45_000
-MOST_WINDOWS = 10
+MAX_WINDOWS = 10
 # The furthest that OpenSearch lets a query reach.
 DEEPEST = 10_000
 # Of the tokens in a score. More helps single lines a little, and costs whole pages as much.
@@ -84,7 +84,7 @@ def make_probe(store: Store, model: Model, descriptions: Sequence[Description], 
     tokens = np.concatenate([description.tokens[level] for description in descriptions])
     frequencies, pages = store.document_frequencies(model.id, level, model.vocabularies[level].size)
     idf = inverse_document_frequency(frequencies, pages)
-    window = WINDOW * min(MOST_WINDOWS, math.ceil((max(pages, 1) / PAGES_FOR_WINDOW) ** (2 / 3)))
+    window = WINDOW * min(MAX_WINDOWS, math.ceil((max(pages, 1) / PAGES_FOR_WINDOW) ** (2 / 3)))
     if len(descriptions) == 1:
         return Probe(tokens, idf, descriptions[0].short, model.signatures(descriptions[0].pooled), window)
     # A page's signature steadies as the root of its amount of writing.

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
-from samehand.errors import UsageError
 from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.records import Hit, Region, SearchRecord, page_record
-from samehand.search.filters import INDEXED, Filter, equal
-from samehand.search.models import under_current_model
 from samehand.search.queries import Query, QueryInput, answer_each, answer_pooled, own_pages
 from samehand.search.ranking import DEEPEST, Ranked, check_ranking, rank
-from samehand.search.store import Counted, Store
-from samehand.verify_worker.hits import LEADING
-from samehand.verify_worker.samples import Sample
+from samehand.store.filters import INDEXED, Filter, equal
+from samehand.store.interface import Counted, Store
+from samehand.store.models import under_current_model
+from samehand.verification.hits import LEADING
+from samehand.verification.samples import Sample
 
 # `judge_hits`, here or on the verification worker.
 Judge = Callable[..., list[dict[str, Any]]]
@@ -24,7 +23,7 @@ Judge = Callable[..., list[dict[str, Any]]]
 # Hits that still get a verdict when the whole ranking is asked for.
 VERIFIED_OF_ALL = 20
 FACETS: dict[str, Counted] = {"writer": "named_writer", "collection": "collection", "decade": "decade"}
-MOST_FACET_VALUES = 100
+MAX_FACET_VALUES = 100
 UNVERIFIED = dict.fromkeys(["verdict", "log10_lr", "strength", "mutual_information", "reason"]) | {"duplicate": False}
 
 
@@ -57,7 +56,7 @@ class Search:
         record = under_current_model(self.store, lambda model: self._record(model, queries, where))
         if self.counts:
             record["counts"] = {
-                name: self.store.counts(field, (INDEXED, *where), limit=MOST_FACET_VALUES)
+                name: self.store.counts(field, (INDEXED, *where), limit=MAX_FACET_VALUES)
                 for name, field in FACETS.items()
             }
         return record
@@ -122,12 +121,3 @@ def with_writing(query: Query) -> Query:
 def hit_record(hit: Ranked, position: int, verdict: dict[str, Any]) -> Hit:
     placed = {"rank": position, "score": hit.score, "region": hit.region}
     return cast(Hit, {**page_record(hit.page), **placed, **UNVERIFIED, **verdict})
-
-
-def check_region(region: Sequence[int] | None) -> Region | None:
-    if region is None:
-        return None
-    if len(region) != 4 or min(region[2:]) <= 0:
-        raise UsageError(f"{region}: a region is x, y, width and height in pixels, and is not empty.")
-    x, y, width, height = map(round, region)
-    return x, y, width, height

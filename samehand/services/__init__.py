@@ -1,1 +1,1 @@
-"""OpenSearch and Redis on this machine, without Docker: installed from conda-forge and run on loopback."""
+"""The servers around an archive: a local OpenSearch and Redis, a cluster's templates, and Dashboards."""

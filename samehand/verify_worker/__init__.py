@@ -1,1 +1,1 @@
-"""Is it the same hand? The mutual information test, calibration and verdicts."""
+"""The verification worker's Celery tasks, and sending work to them."""

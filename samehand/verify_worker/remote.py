@@ -11,8 +11,8 @@ from samehand.handwriting.outlines import Outlines
 from samehand.queues.board import VERIFY
 from samehand.queues.submitting import Batch, Job
 from samehand.queues.tasks import JUDGE
-from samehand.search.store import Store
-from samehand.verify_worker.samples import Sample
+from samehand.store.interface import Store
+from samehand.verification.samples import Sample
 
 
 def sample_to_json(sample: Sample) -> list[str]:

@@ -4,11 +4,11 @@ from contextlib import closing
 from typing import Any
 
 from samehand.queues.tasks import GROUP, JUDGE, MATCH
-from samehand.search.matching import match_pages, update_groups
-from samehand.search.models import load_model
-from samehand.search.store import open_store
-from samehand.verify_worker.hits import judge_hits
+from samehand.store.models import load_model
+from samehand.store.opening import open_store
+from samehand.verification.hits import judge_hits
 from samehand.verify_worker.remote import sample_from_json
+from samehand.writers.matching import match_pages, update_groups
 
 
 def judge(job: str, archive: str, model_id: str, samples: list[list[str]], ids: list[str], **options: Any) -> list[Any]:

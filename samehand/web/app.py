@@ -12,9 +12,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
-from typing_extensions import TypedDict
 
 from samehand.errors import InputError, SamehandError, UsageError
+from samehand.records import ErrorRecord
 from samehand.web.access import Guard
 from samehand.web.api import holdings, pages, searches, writers
 from samehand.web.site import Site
@@ -25,10 +25,6 @@ log = logging.getLogger(__name__)
 STATIC = Path(__file__).parent / "static"
 SWEEP_SECONDS = 60
 STATUSES = {UsageError: 400, NotFound: 404, InputError: 422}
-
-
-class ErrorRecord(TypedDict):
-    error: str
 
 
 def create_app(site: Site) -> FastAPI:

@@ -6,27 +6,16 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from threading import Event, Lock, Thread
 
-from typing_extensions import TypedDict
-
 from samehand.errors import SamehandError, UsageError
+from samehand.progress import Progress
+from samehand.records import JobRecord
 
 log = logging.getLogger(__name__)
 
-MOST_WAITING = 100
+MAX_WAITING = 100
 
-Progress = Callable[[str, int, int | None], None]
 # Yields what became of each page, such as "indexed".
 Job = Callable[[Progress], Generator[str, None, None]]
-
-
-class JobRecord(TypedDict):
-    running: bool
-    waiting: int
-    stage: str
-    done: int
-    total: int | None
-    outcomes: dict[str, int]  # pages by status, since the server was last idle
-    error: str | None
 
 
 class Stopped(SamehandError):
@@ -44,8 +33,8 @@ class Jobs:
 
     def submit(self, job: Job) -> JobRecord:
         with self._lock:
-            if len(self._queue) > MOST_WAITING:
-                raise UsageError(f"{MOST_WAITING} jobs are waiting already. Try again when some have finished.")
+            if len(self._queue) > MAX_WAITING:
+                raise UsageError(f"{MAX_WAITING} jobs are waiting already. Try again when some have finished.")
             self._queue.append(job)
             if len(self._queue) == 1:
                 self._progress, self._outcomes, self._error = ("starting", 0, None), Counter(), None

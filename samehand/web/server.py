@@ -6,10 +6,10 @@ from pathlib import Path
 
 import uvicorn
 
+from samehand.addresses import is_url
 from samehand.archive import Archive
 from samehand.errors import SamehandError
 from samehand.generated import generate_page
-from samehand.search.store import is_url
 from samehand.web.access import Access
 from samehand.web.app import create_app
 from samehand.web.site import Site

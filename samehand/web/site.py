@@ -3,24 +3,25 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Semaphore
+from threading import Lock, Semaphore
 from typing import Any, TypeVar, cast
 
+from cachetools import LRUCache
+
 from samehand.archive import Archive
-from samehand.cores import cores
-from samehand.recent import Recent
+from samehand.page import Page
+from samehand.parallel import cores
 from samehand.records import Region
-from samehand.search.pages import Page
+from samehand.reports.exhibits import Exhibit, base_name
 from samehand.search.queries import StoredQuery, read_queries
 from samehand.web.access import Access
-from samehand.web.exhibits import Exhibit, base_name
 from samehand.web.jobs import Jobs
 from samehand.web.uploads import NotFound, Uploads
 
 Record = TypeVar("Record")
 
 PICTURE_CACHE_BYTES = 64 * 2**20
-MOST_DRAWN_AT_ONCE = 8  # each may take 100 MB
+MAX_DRAWN_AT_ONCE = 8  # each may take 100 MB
 # The keys under which records give a place on the server's disk.
 PLACES = frozenset({"source", "volume", "archive"})
 
@@ -32,8 +33,9 @@ class Site:
     scans: Path  # where scans that are added through the page are kept
     uploads: Uploads = field(default_factory=Uploads)
     jobs: Jobs = field(default_factory=Jobs)
-    pictures: Recent[bytes] = field(default_factory=lambda: Recent(PICTURE_CACHE_BYTES, len))
-    drawing: Semaphore = field(default_factory=lambda: Semaphore(MOST_DRAWN_AT_ONCE))
+    pictures: LRUCache[Hashable, bytes] = field(default_factory=lambda: LRUCache(PICTURE_CACHE_BYTES, len))
+    pictures_lock: Lock = field(default_factory=Lock)
+    drawing: Semaphore = field(default_factory=lambda: Semaphore(MAX_DRAWN_AT_ONCE))
     # More searches at once than cores would finish no sooner, and would take more memory.
     working: Semaphore = field(default_factory=lambda: Semaphore(max(2, cores())))
 
@@ -43,11 +45,14 @@ class Site:
 
     def picture(self, key: Hashable, draw: Callable[[], bytes]) -> bytes:
         """Encoded, and kept for the next visitor unless it is empty."""
-        if (content := self.pictures.get(key)) is None:
+        with self.pictures_lock:
+            content = self.pictures.get(key)
+        if content is None:
             with self.drawing:
                 content = draw()
             if content:
-                self.pictures.add(key, content)
+                with self.pictures_lock:
+                    self.pictures[key] = content
         return content
 
     def page(self, id_: str) -> Page:

@@ -14,22 +14,23 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 from threading import Lock
 from typing import IO
 
+from cachetools import LRUCache
+
+from samehand.addresses import is_url
 from samehand.errors import InputError, SamehandError, UsageError
-from samehand.ingest.formats.documents import close_kept
-from samehand.ingest.formats.files import is_url
-from samehand.ingest.formats.kinds import CONTAINERS, HEAD_BYTES, kind_of
-from samehand.ingest.formats.refusal import reading
-from samehand.ingest.sources import PageSource, Unreadable, list_pages
-from samehand.recent import Recent
 from samehand.records import Region
+from samehand.reports.exhibits import Exhibit
 from samehand.search.queries import Query, trace_listed, turn_to_read
-from samehand.web.exhibits import Exhibit
+from samehand.sources.documents import close_kept
+from samehand.sources.kinds import CONTAINERS, HEAD_BYTES, kind_of
+from samehand.sources.reading import PageSource, Unreadable, list_pages
+from samehand.sources.refusal import reading
 
 KEPT_MINUTES = 30  # after its last use
-MOST_KEPT = 64
-MOST_KEPT_BYTES = 2 * 2**30
-MOST_TRACINGS = 3  # remembered for each query: the page, and the last passages boxed on it
-MOST_LEAVES = 10_000
+MAX_KEPT = 64
+MAX_KEPT_BYTES = 2 * 2**30
+MAX_TRACINGS = 3  # remembered for each query: the page, and the last passages boxed on it
+MAX_LEAVES = 10_000
 LONGEST_NAME = 200  # bytes; file systems take 255
 ID = re.compile(r"(q[0-9a-f]{24})-(\d{1,6})")
 
@@ -46,7 +47,7 @@ class Upload:
     file: Path | None = None
     size: int = 0
     used: float = field(default_factory=time.monotonic)
-    traced: Recent[Query] = field(default_factory=lambda: Recent(MOST_TRACINGS, lambda _: 1))
+    traced: LRUCache[tuple[int, Region | None], Query] = field(default_factory=lambda: LRUCache(MAX_TRACINGS))
     tracing: Lock = field(default_factory=Lock)
 
     def id_of(self, page: int) -> str:
@@ -57,7 +58,7 @@ class Upload:
             raise NotFound(f"{self.name}: it has no page {page}.")
         with self.tracing:
             query = self.traced.get((page, region)) or self._trace(self.leaves[page], region)
-            self.traced.add((page, region), query)
+            self.traced[page, region] = query
         return Exhibit(query)
 
     def _trace(self, leaf: PageSource, region: Region | None) -> Query:
@@ -121,7 +122,7 @@ class Uploads:
         size = 0
         for place, upload in enumerate(newest_first):
             size += upload.size
-            crowded = place >= MOST_KEPT or (place > 0 and size > MOST_KEPT_BYTES)
+            crowded = place >= MAX_KEPT or (place > 0 and size > MAX_KEPT_BYTES)
             if crowded or time.monotonic() - upload.used > 60 * KEPT_MINUTES:
                 self.discard(upload)
 
@@ -180,15 +181,15 @@ def _new_key() -> str:
 def _leaves(name: str, listed: Iterable[PageSource | Unreadable]) -> dict[int, PageSource]:
     leaves: dict[int, PageSource] = {}
     reason, first = "it holds no pages.", None
-    for page in islice(listed, MOST_LEAVES + 1):
+    for page in islice(listed, MAX_LEAVES + 1):
         if page.source != (first := first or page.source):
             raise InputError(f"{name}: this is a collection. Give the address of one of its manifests.")
         if isinstance(page, Unreadable):
             reason = page.reason
         else:
             leaves[page.page] = page
-    if len(leaves) > MOST_LEAVES:
-        raise InputError(f"{name}: it has more than {MOST_LEAVES:,} pages. Send only the page to search for.")
+    if len(leaves) > MAX_LEAVES:
+        raise InputError(f"{name}: it has more than {MAX_LEAVES:,} pages. Send only the page to search for.")
     if not leaves:
         raise InputError(f"{name}: {reason}")
     return leaves

@@ -11,7 +11,7 @@ from PIL import Image
 from samehand.evaluation.figures import average_precision, top_rates
 from samehand.evaluation.paper import thirds
 from samehand.generated import generate_page, write_pages
-from samehand.handwriting.ink import trace_page
+from samehand.handwriting.ink.tracing import trace_page
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from samehand.errors import ArchiveError
 from samehand.generated import generate_page
 from samehand.handwriting.description import Description
 from samehand.handwriting.fitting import adapt_model
-from samehand.handwriting.ink import trace_page
+from samehand.handwriting.ink.tracing import trace_page
 from samehand.handwriting.model import MODEL_FORMAT, Model
 
 

@@ -35,7 +35,7 @@ def test_refit_is_due_when_the_archive_has_doubled_or_its_pages_are_others(archi
 def test_pages_are_chosen_evenly_from_the_volumes(archive, monkeypatch):
     pages = list(archive.store.scan())
     archive.store.update({page.id: {"volume": f"short {at % 2}"} for at, page in enumerate(pages[:6])})
-    monkeypatch.setattr(adapt, "MOST_FITTED_PAGES", 12)
+    monkeypatch.setattr(adapt, "MAX_FITTED_PAGES", 12)
     chosen = archive.store.pages(adapt.choose_pages(archive.store))
     assert sorted(Counter(page.volume for page in chosen.values()).values()) == [3, 3, 6]
 

@@ -13,7 +13,7 @@ import redis
 from samehand import Archive
 from samehand.generated import generate_page
 from samehand.queues.board import INGEST, Board
-from samehand.search.store import open_store
+from samehand.store.opening import open_store
 from tests.servers import scratch_archive
 from tests.workers import SAMEHAND, Workers, database, to_the_last_digit, wait_until
 

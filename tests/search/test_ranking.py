@@ -11,9 +11,10 @@ import pytest
 
 from samehand import Archive, StoredQuery, UsageError
 from samehand.generated import generate_page
+from samehand.page import page_id
 from samehand.search import ranking
-from samehand.search.pages import page_id
-from samehand.search.store import StoredPage, open_store
+from samehand.store.interface import StoredPage
+from samehand.store.opening import open_store
 
 
 def writer_of(hit):

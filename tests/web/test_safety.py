@@ -113,7 +113,7 @@ def test_upload_past_the_limit_is_refused_with_or_without_a_length(serve, archiv
 
 
 def test_queries_leave_the_disk_when_they_are_old_or_too_many(jpeg, monkeypatch):
-    monkeypatch.setattr(uploads, "MOST_KEPT", 2)
+    monkeypatch.setattr(uploads, "MAX_KEPT", 2)
     kept = uploads.Uploads()
     first, second, third = (kept.add_file("q.jpg", io.BytesIO(jpeg(1, lines=1))) for _ in range(3))
     third.used = time.monotonic() - 60 * uploads.KEPT_MINUTES - 1

@@ -9,10 +9,10 @@ from fastapi import APIRouter, HTTPException, Request, Response, UploadFile
 from pydantic import BaseModel
 
 from samehand.errors import ArchiveError, InputError
-from samehand.records import StatusRecord, ingest_record
-from samehand.search.filters import INDEXED, present
+from samehand.progress import Progress
+from samehand.records import JobRecord, StatusRecord, ingest_record
+from samehand.store.filters import INDEXED, present
 from samehand.web.api.parameters import Address, Limit, Offset, TheSite, WritableSite, gives, next_offset
-from samehand.web.jobs import JobRecord, Progress
 from samehand.web.site import Site
 from samehand.web.uploads import check_scan, keep_scan, web_address
 

@@ -5,12 +5,13 @@ from typing import Any
 
 from fastapi import APIRouter, Response, UploadFile
 
-from samehand.ingest.formats.files import natural_order
+from samehand.page import Page
 from samehand.records import PageRecord, page_record
-from samehand.search.filters import INDEXED, equal, parse_filter
-from samehand.search.pages import Page
-from samehand.search.searching import FACETS, MOST_FACET_VALUES
-from samehand.web import drawing
+from samehand.reports import drawing
+from samehand.reports.exhibits import base_name
+from samehand.search.searching import FACETS, MAX_FACET_VALUES
+from samehand.sources.files import natural_order
+from samehand.store.filters import INDEXED, equal, parse_filter
 from samehand.web.api.parameters import (
     Address,
     Conditions,
@@ -24,7 +25,6 @@ from samehand.web.api.parameters import (
     next_offset,
     region_of,
 )
-from samehand.web.exhibits import base_name
 from samehand.web.site import Site
 from samehand.web.uploads import Upload
 
@@ -77,9 +77,7 @@ def list_pages(
     pages = site.shown([page_record(page) for page in store.find(chosen, offset=offset, limit=limit)])
     record: dict[str, Any] = {"pages": pages, "total": total, "next_offset": next_offset(offset, limit, total)}
     if counts:
-        record["counts"] = {
-            name: store.counts(field, chosen, limit=MOST_FACET_VALUES) for name, field in FACETS.items()
-        }
+        record["counts"] = {name: store.counts(field, chosen, limit=MAX_FACET_VALUES) for name, field in FACETS.items()}
     return record
 
 

@@ -6,7 +6,7 @@ from fastapi import Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from samehand.records import Region
-from samehand.search.searching import check_region
+from samehand.search.queries import check_region
 from samehand.web.site import Site
 
 

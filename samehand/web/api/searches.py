@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal, TypeVar
 from fastapi import APIRouter, Depends, Query, Response, UploadFile
 
 from samehand.errors import InputError
-from samehand.records import SearchRecord
-from samehand.search.identify import IdentifyRecord
-from samehand.verify_worker.pairs import Comparison, VerifyRecord, compare
-from samehand.web import report
+from samehand.records import IdentifyRecord, SearchRecord, VerifyRecord
+from samehand.reports import html
+from samehand.reports.evidence import explained
+from samehand.reports.exhibits import Exhibit
+from samehand.search.comparing import Comparison, compare
 from samehand.web.api.parameters import (
     Conditions,
     Level,
@@ -25,8 +26,6 @@ from samehand.web.api.parameters import (
     gives_file,
     region_of,
 )
-from samehand.web.evidence import explained
-from samehand.web.exhibits import Exhibit
 from samehand.web.site import Site
 
 routes = APIRouter(tags=["search"])
@@ -117,7 +116,7 @@ def compare_pages(site: TheSite, a: PageId, b: PageId, options: Pairing) -> dict
 @routes.get("/reports/comparison", **gives_file("text/html"))
 def comparison_report(site: TheSite, a: PageId, b: PageId, options: Pairing) -> Response:
     with site.drawing:
-        return _download("comparison", report.comparison_report(*_compared(site, a, b, options)))
+        return _download("comparison", html.comparison_report(*_compared(site, a, b, options)))
 
 
 @routes.get("/reports/search", **gives_file("text/html"))
@@ -125,7 +124,7 @@ def search_report(site: TheSite, page: PageId, options: Searching) -> Response:
     record = search(site, page, options)
     with site.drawing:
         searched = (record, [site.exhibit(page, region_of(options.region))])
-        return _download("search", report.search_report(site.archive.store, [searched], vars(options)))
+        return _download("search", html.search_report(site.archive.store, [searched], vars(options)))
 
 
 def _compared(site: Site, a: str, b: str, options: PairOptions) -> tuple[Comparison, Exhibit, Exhibit]:

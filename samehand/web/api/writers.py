@@ -5,33 +5,23 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, StringConstraints
-from typing_extensions import TypedDict
 
-from samehand.search import decisions
-from samehand.search.filters import equal, parse_filter
-from samehand.search.grouping import group_archive
-from samehand.search.store import Store
-from samehand.web import drawing
-from samehand.web.alphabet import typical_shapes
+from samehand.progress import Progress
+from samehand.records import JobRecord, WriterRecord
+from samehand.reports import drawing
+from samehand.reports.alphabet import typical_shapes
+from samehand.store.filters import equal, parse_filter
+from samehand.store.interface import Store
 from samehand.web.api.pages import picture_response
 from samehand.web.api.parameters import Offset, TheSite, Words, WritableSite, gives_file
-from samehand.web.jobs import JobRecord, Progress
 from samehand.web.uploads import NotFound
+from samehand.writers import decisions
+from samehand.writers.grouping import group_archive
 
 routes = APIRouter(prefix="/writers", tags=["writers"])
 
-MOST_LISTED = 3  # collections, and catalogue names
+MAX_LISTED = 3  # collections, and catalogue names
 PAGES_FOR_SHAPES = 4
-
-
-class WriterRecord(TypedDict):
-    id: str
-    name: str | None  # given by a person
-    pages: int
-    example: str  # the id of one of them
-    catalogued_as: list[str]
-    collections: list[str]
-    decades: list[int]
 
 
 class Naming(BaseModel):
@@ -114,14 +104,14 @@ def _writer(store: Store, group: str) -> WriterRecord:
     members = (equal("group", group),)
     if not (first := store.find(members, limit=1)):
         raise _gone(group)
-    names = store.counts("named_writer", members, limit=MOST_LISTED)
+    names = store.counts("named_writer", members, limit=MAX_LISTED)
     return WriterRecord(
         id=group,
         name=first[0].group_name,
         pages=store.count(members),
         example=first[0].id,
         catalogued_as=[name for name in names if name != first[0].group_name],
-        collections=list(store.counts("collection", members, limit=MOST_LISTED)),
+        collections=list(store.counts("collection", members, limit=MAX_LISTED)),
         decades=sorted(map(int, store.counts("decade", members))),
     )
 

@@ -1,0 +1,1 @@
+"""From outlines to graphemes, and from graphemes to tokens."""

@@ -1,0 +1,1 @@
+"""From a grey scan to the outlines of its handwriting. Start at `tracing`."""

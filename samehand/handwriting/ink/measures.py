@@ -1,0 +1,119 @@
+"""The writing size and the skew, measured from the ink alone."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samehand.handwriting.compiled import kernel
+from samehand.handwriting.outlines import SMALLEST_SIZE, Outlines
+
+FEW_RUNS = 60
+MAX_OUTLINES = 1500
+# Of the natural logarithm of the runs that count towards the size. Wider is steadier, until clutter counts too.
+SIZE_SPREAD = 0.9
+
+
+@kernel
+def _reversals(
+    points: NDArray[np.int16], starts: NDArray[np.int32], stride: int
+) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
+    """For every `stride`th outline, the rows at which it starts, reverses and ends; and where each outline's begin."""
+    rows, bounds = (
+        np.empty(len(points) + len(starts), np.int16),
+        np.zeros(-(-(len(starts) - 1) // stride) + 1, np.int64),
+    )
+    count = np.uint64(0)
+    for n in range(len(bounds) - 1):
+        own = points[starts[n * stride] : starts[n * stride + 1]]
+        rows[count], heading = own[0, 1], 0
+        for i in range(1, len(own)):
+            step = own[i, 1] - own[i - 1, 1]
+            count += np.uint64((step != 0) & (step != heading))
+            heading = step + (heading & ((step & 1) - 1))  # kept by a level step, without a branch to mispredict
+            rows[count] = own[i, 1]
+        count += np.uint64(1)
+        bounds[n + 1] = count
+    return rows[:count], bounds
+
+
+@kernel
+def _runs(rows: NDArray[np.int16], bounds: NDArray[np.int64], slack: int) -> NDArray[np.int64]:
+    """Histogram of the distances between an outline's turning points. Reversals within `slack` are roughness."""
+    counts = np.zeros(1024, np.int64)
+    for outline in range(len(bounds) - 1):
+        start, end = bounds[outline], bounds[outline + 1]
+        lowest = start
+        for i in range(start, end):
+            if rows[i] < rows[lowest]:
+                lowest = i
+        turn = reach = int(rows[lowest])
+        sign = 1
+        for step in range(1, end - start + 1):
+            i = lowest + step
+            here = int(rows[i if i < end else i - end + start])
+            if sign * (here - reach) > 0:
+                reach = here
+            elif sign * (reach - here) > slack:
+                counts[min(abs(reach - turn), 1023)] += 1
+                turn, reach, sign = reach, here, -sign
+        counts[min(abs(reach - turn), 1023)] += 1
+    return counts
+
+
+def writing_size(points: NDArray[np.int16], starts: NDArray[np.int32]) -> float:
+    """A robust mean, in pixels, of the vertical runs between the outlines' turning points."""
+    rows, bounds = _reversals(points, starts, 1 + len(starts) // MAX_OUTLINES)
+    runs = np.arange(4, 1023)
+    logs = np.log(runs)
+    size = SMALLEST_SIZE
+    for _ in range(2):
+        counts = _runs(rows, bounds, max(1, round(size / 8)))[runs]
+        if not counts.any():
+            break
+        # A few very long runs are page edges, however much outline they hold.
+        longer = counts[::-1].cumsum()[::-1]
+        weights = counts * runs
+        usual = (weights * (longer > min(FEW_RUNS, longer[0] / 10))).cumsum()
+        size = runs[np.searchsorted(usual, usual[-1] / 2)]
+        for _ in range(4):
+            near = weights * np.exp(-0.5 * ((logs - np.log(size)) / SIZE_SPREAD) ** 2)
+            size = np.exp(near @ logs / near.sum())
+    return max(SMALLEST_SIZE, float(size))
+
+
+@kernel
+def _sharpness(
+    x: NDArray[np.float64], y: NDArray[np.float64], width: float, height: float, angles: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    margin, slopes = width * 0.2 + 2, np.tan(angles)
+    profiles = np.zeros((len(angles), int(height + 2 * margin) + 2))
+    for i in range(len(x)):
+        for k in range(len(angles)):  # innermost, so that no sum waits for the one before
+            place = y[i] - x[i] * slopes[k] + margin
+            row = np.uint32(np.int32(place))
+            profiles[k, row] += 1 - place + row
+            profiles[k, row + np.uint32(1)] += place - row
+    sharpness = np.zeros(len(angles))
+    for i in range(1, profiles.shape[1]):
+        for k in range(len(angles)):
+            sharpness[k] += (profiles[k, i] + profiles[k, i - 1]) ** 2
+    return sharpness
+
+
+def line_skew(x: NDArray[np.integer], y: NDArray[np.integer], row_height: float) -> float:
+    """The angle, in radians and up to about 8 degrees, at which the profile of rows this high is sharpest."""
+    if not len(x):
+        return 0.0
+    stride = 1 + len(x) // 4000
+    across, down = x[::stride] / row_height, y[::stride] / row_height
+    best = 0.0
+    for step, count in (0.5, 16), (0.1, 4):
+        angles = best + np.radians(step) * np.arange(-count, count + 1)
+        best = angles[_sharpness(across, down, across.max(), down.max(), angles).argmax()]
+    return float(best)
+
+
+def measured(outlines: Outlines) -> Outlines:
+    size = writing_size(outlines.points, outlines.starts)
+    return replace(outlines, size=size, skew=line_skew(outlines.points[:, 0], outlines.points[:, 1], size / 4))

@@ -1,0 +1,1 @@
+"""From outlines to a signature: one vector for the hand of a page."""

@@ -1,1 +1,0 @@
-"""Readers for what archives hold: images, PDF, ZIP, IIIF, METS, ALTO and PAGE. Reached through `ingest.sources`."""

@@ -1,0 +1,1 @@
+"""Results for people: drawings, HTML reports and exports."""

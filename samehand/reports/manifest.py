@@ -1,0 +1,127 @@
+"""Exported rows as a IIIF Presentation 3 manifest: one canvas for each."""
+
+import base64
+import html
+import io
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TextIO
+from urllib.parse import quote
+
+from more_itertools import chunked
+
+from samehand.addresses import is_url
+from samehand.errors import InputError, UsageError
+from samehand.page import Page
+from samehand.parallel import each_in_order
+from samehand.sources.reading import PageSource, picture
+from samehand.store.interface import Store
+
+# Pixels. Enough to read a hand by, at about 200 KB a page.
+LONGEST_SIDE = 1600
+# The specification wants http(s) ids, and this name is reserved never to resolve.
+UNPUBLISHED = "https://samehand.invalid"
+SHOWN = (
+    "query",
+    "rank",
+    "score",
+    "verdict",
+    "log10_lr",
+    "writer",
+    "group",
+    "collection",
+    "shelfmark",
+    "source",
+    "page",
+)
+
+
+def write_manifest(
+    store: Store, rows: Iterable[dict[str, Any]], file: TextIO, *, title: str, path: Path | None, base_url: str | None
+) -> int:
+    """Pages that a library serves point to its images. The others are embedded in the manifest or, given the
+    address where its folder will be published, saved in a folder beside it."""
+    if base_url and not is_url(base_url):
+        raise UsageError(f"{base_url}: a base URL starts with http:// or https://.")
+    name = path.name if path else "manifest.json"
+    root = (base_url or UNPUBLISHED).rstrip("/")
+    manifest_id = f"{root}/{quote(name)}"
+
+    def image_of(page: Page) -> dict[str, Any]:
+        origin = PageSource.from_json(page.origin) if page.origin else None
+        if origin and (served := served_image(origin)):
+            return served
+        jpeg = picture_of(store, page, origin)
+        if not (base_url and path):
+            return {"id": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}", "format": "image/jpeg"}
+        (folder := path.with_name(f"{path.stem}-images")).mkdir(exist_ok=True)
+        (folder / f"{page.id}.jpg").write_bytes(jpeg)
+        return {"id": f"{root}/{quote(folder.name)}/{page.id}.jpg", "format": "image/jpeg"}
+
+    def with_pages() -> Iterable[tuple[dict[str, Any], Page]]:
+        for batch in chunked(rows, 100):
+            pages = store.pages([row["id"] for row in batch])
+            yield from ((row, pages[row["id"]]) for row in batch if row["id"] in pages)
+
+    head = {"@context": "http://iiif.io/api/presentation/3/context.json", "id": manifest_id, "type": "Manifest"}
+    file.write(json.dumps(head | {"label": text(title)})[:-1] + ', "items": [\n')
+    count = 0
+    for count, (row, image) in enumerate(each_in_order(lambda pair: (pair[0], image_of(pair[1])), with_pages()), 1):
+        file.write(("" if count == 1 else ",\n") + json.dumps(canvas(f"{manifest_id}/canvas/{count}", row, image)))
+    file.write("\n]}\n")
+    return count
+
+
+def served_image(origin: PageSource) -> dict[str, Any] | None:
+    """Only where a browser is sure to be able to show it."""
+    if is_url(origin.image) and origin.image.lower().endswith((".jpg", ".jpeg", ".png")):
+        return {"id": origin.image}
+    if is_url(origin.source) and origin.source.lower().endswith((".jpg", ".jpeg", ".png")):
+        return {"id": origin.source}
+    return None
+
+
+def picture_of(store: Store, page: Page, origin: PageSource | None) -> bytes:
+    """From the scan or, if that has moved or changed, its stored thumbnail."""
+    try:
+        if origin:
+            picture(origin, LONGEST_SIDE, sha256=page.sha256).save(jpeg := io.BytesIO(), "JPEG", quality=75)
+            return jpeg.getvalue()
+    except InputError:
+        pass
+    return store.thumbnails([page.id]).get(page.id, b"")
+
+
+def canvas(canvas_id: str, row: dict[str, Any], image: dict[str, Any]) -> dict[str, Any]:
+    facts = {name: row[name] for name in SHOWN if row.get(name) is not None} | row["fields"]
+    name, place = row["shelfmark"] or os.path.basename(row["source"]), row["label"] or f"page {row['page']}"
+    painting = {"id": f"{canvas_id}/image", "type": "Annotation", "motivation": "painting", "target": canvas_id}
+    record = {
+        "id": canvas_id,
+        "type": "Canvas",
+        "label": text(f"{name}, {place}"),
+        "width": row["width"],
+        "height": row["height"],
+        "metadata": [{"label": text(name), "value": text(inert(str(value)))} for name, value in facts.items()],
+        "items": [
+            {
+                "id": f"{canvas_id}/page",
+                "type": "AnnotationPage",
+                "items": [painting | {"body": {"type": "Image", **image}}],
+            }
+        ],
+    }
+    if is_url(row["link"]):
+        record["homepage"] = [{"id": row["link"], "type": "Text", "label": text("At the holding library")}]
+    return record
+
+
+def text(value: str) -> dict[str, list[str]]:
+    return {"none": [value]}
+
+
+def inert(value: str) -> str:
+    """Viewers take a metadata value for HTML. Escaped and wrapped, a catalogue's text is shown as it is."""
+    return f"<span>{html.escape(value)}</span>" if "<" in value else value

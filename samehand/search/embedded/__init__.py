@@ -1,5 +1,0 @@
-"""The embedded store: a folder with one SQLite database, and flat files of what a first pass reads."""
-
-from samehand.search.embedded.store import EmbeddedStore
-
-__all__ = ["EmbeddedStore"]

@@ -1,5 +1,0 @@
-"""An archive in OpenSearch. It uses only requests that Elasticsearch 8 and 9 document too, and no plugin."""
-
-from samehand.search.opensearch.store import OpenSearchStore
-
-__all__ = ["OpenSearchStore"]

@@ -1,0 +1,42 @@
+"""From a decoded scan to outlines that are placed on the upright page."""
+
+from dataclasses import replace
+
+from samehand.errors import InputError
+from samehand.handwriting.ink.tracing import trace_page
+from samehand.handwriting.outlines import MIN_WRITING, Outlines
+from samehand.records import Region
+from samehand.sources.reading import Scan
+
+
+def trace_scan(scan: Scan, region: Region | None = None) -> Outlines:
+    """A region is traced by itself, so that the rest of the page has no say in its ink level or writing size."""
+    left = top = 0
+    if region is None:
+        outlines = trace_page(scan.grey, mask=scan.mask)
+    else:
+        x, y, width, height = on_page(region, scan.width, scan.height)
+        left, top = int(x * scan.scale), int(y * scan.scale)
+        right, bottom = int((x + width) * scan.scale) + 1, int((y + height) * scan.scale) + 1
+        outlines = trace_page(scan.grey[top:bottom, left:right].copy())
+    to_page = outlines.to_page.copy()
+    to_page[:, 2] += (left, top)
+    return replace(outlines, to_page=to_page / scan.scale, width=scan.width, height=scan.height)
+
+
+def on_page(region: Region, width: int, height: int) -> Region:
+    """The part of the region that lies on a page of this size."""
+    left, top = max(region[0], 0), max(region[1], 0)
+    right, bottom = min(region[0] + region[2], width), min(region[1] + region[3], height)
+    if right <= left or bottom <= top:
+        raise InputError(
+            f"the region {','.join(map(str, region))} holds nothing of the page, which is {width} × {height} pixels."
+        )
+    return left, top, right - left, bottom - top
+
+
+def lack_of_writing(outlines: Outlines) -> str | None:
+    """Why these outlines cannot stand for a hand, if they cannot."""
+    if outlines.amount >= MIN_WRITING:
+        return None
+    return "too little writing: less than two short words" if len(outlines) else "no handwriting was found"

@@ -1,0 +1,125 @@
+"""The SQLite file of an embedded archive, and transactions on it from any thread."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from samehand.errors import ArchiveError
+from samehand.store.interface import FORMAT_VERSION
+
+FILE_NAME = "archive.sqlite"
+# Seconds that a writer waits for another. Transactions are short, so this is only reached on a stalled disk.
+PATIENCE = 300
+# Database pages of 4 KB. Longer than SQLite's default, since each checkpoint waits for the disk twice.
+CHECKPOINT_EVERY = 8000
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / FILE_NAME
+        self._idle: list[sqlite3.Connection] = []
+        self._thread = threading.local()
+
+    def create(self, fill: Callable[[sqlite3.Connection], None]) -> None:
+        """Build it under another name, so that an archive is either whole or absent."""
+        from filelock import FileLock
+
+        with self._explaining():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / "create.lock"):
+                if self.path.exists():
+                    return
+                partial = self.path.with_suffix(".partial")
+                partial.unlink(missing_ok=True)
+                with closing(sqlite3.connect(partial)) as connection:
+                    connection.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA user_version = {FORMAT_VERSION};")
+                    connection.executescript(f"BEGIN; {Path(__file__).with_name('schema.sql').read_text()}")
+                    fill(connection)
+                    connection.commit()
+                    connection.execute("PRAGMA journal_mode = WAL")
+                partial.replace(self.path)
+
+    def check_format(self) -> None:
+        with self.reading() as connection:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version != FORMAT_VERSION:
+            raise ArchiveError(
+                f"{self.folder}: the archive has format {version}, and this samehand reads format {FORMAT_VERSION}. "
+                "Use the version that wrote it, or ingest the scans into a new archive."
+            )
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One unchanging view of the archive. It does not wait for writers."""
+        with self._transaction("BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        with self._transaction("BEGIN IMMEDIATE") as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        if outer := getattr(self._thread, "connection", None):
+            yield outer
+            return
+        with self._explaining(), self._connection() as connection:
+            connection.execute(begin)
+            self._thread.connection = connection
+            try:
+                yield connection
+                connection.commit()
+            finally:
+                self._thread.connection = None
+                connection.rollback()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            if not os.access(self.folder, os.W_OK) and not Path(f"{self.path}-wal").exists():
+                # SQLite cannot start its log here. The connection is not kept, since it would miss later writes.
+                with closing(self._connect("immutable=1")) as connection:
+                    yield connection
+                return
+            connection = self._connect("mode=rw")
+        try:
+            yield connection
+        finally:
+            self._idle.append(connection)
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?{mode}", uri=True, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+        )
+        connection.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;"
+            f"PRAGMA wal_autocheckpoint = {CHECKPOINT_EVERY}; PRAGMA journal_size_limit = {CHECKPOINT_EVERY * 4096};"
+        )
+        return connection
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except (sqlite3.OperationalError, OSError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise ArchiveError(
+                f"{self.folder}: {cause}. Check that the archive is a folder you may write to, on a disk with room."
+            ) from error
+        except sqlite3.DatabaseError as error:
+            raise ArchiveError(
+                f"{self.path}: {error}. Restore the archive from a copy, or ingest the scans into a new one."
+            ) from error

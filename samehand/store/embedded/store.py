@@ -1,0 +1,280 @@
+"""The store interface, on a folder."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import astuple, replace
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+import numpy as np
+from more_itertools import chunked
+from numpy.typing import NDArray
+
+from samehand.errors import ArchiveError
+from samehand.handwriting.description import Description
+from samehand.handwriting.graphemes.tokens import LEVELS, token_weights
+from samehand.handwriting.model import Model
+from samehand.handwriting.outlines import Outlines
+from samehand.page import Page
+from samehand.store.embedded import scans, tables
+from samehand.store.embedded.database import Database
+from samehand.store.embedded.generations import Generation, add_generation, generations
+from samehand.store.embedded.rows import Rows, delete_rows
+from samehand.store.filters import INDEXED, Filter
+from samehand.store.interface import Candidate, Counted, Match, Redone, StaleModel, StoredPage
+
+# Pages read or changed in one transaction, so that memory stays flat and other writers get their turn.
+BATCH = 2000
+
+
+class EmbeddedStore:
+    def __init__(self, location: str, *, create: bool = False) -> None:
+        self._folder = Path(location).expanduser().resolve()
+        self.location = str(self._folder)
+        self._database = Database(self._folder)
+        self._mapped: tuple[tuple[int, int], Rows] | None = None
+        if not self._database.path.exists():
+            if not create:
+                raise ArchiveError(f"{location}: there is no archive here. Make one with `samehand ingest`.")
+            self._database.create(lambda connection: add_generation(connection, Model.starter(), "current"))
+        self._database.check_format()
+
+    def close(self) -> None:
+        self._mapped = None
+        self._database.close()
+
+    def put(self, model_id: str, pages: Sequence[StoredPage]) -> None:
+        latest = {stored.page.id: stored for stored in pages}
+        outlines = {id_: stored.outlines.to_bytes() for id_, stored in latest.items() if stored.outlines is not None}
+        with self._database.writing() as connection:
+            self._delete(connection, list(latest))
+            generation = self._generation(connection, model_id, "current")
+            described = []
+            for page_id, stored in latest.items():
+                key = tables.insert_page(connection, stored.page)
+                if page_id in outlines:
+                    connection.execute("INSERT INTO outlines VALUES (?, ?)", (key, outlines[page_id]))
+                if stored.thumbnail:
+                    connection.execute("INSERT INTO thumbnails VALUES (?, ?)", (key, stored.thumbnail))
+                if stored.description is not None:
+                    described.append((key, stored.description))
+            generation.add(described)
+
+    def update(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+        with self._database.writing() as connection:
+            for ids in chunked(changes, BATCH):
+                for key, page in tables.read_pages(connection, "id", ids).items():
+                    tables.change_page(connection, key, page, replace(page, **changes[page.id]))
+
+    def remove(self, ids: Sequence[str]) -> int:
+        with self._database.writing() as connection:
+            return sum(self._delete(connection, batch) for batch in chunked(ids, BATCH))
+
+    def _delete(self, connection: Connection, ids: Sequence[str]) -> int:
+        pages = tables.read_pages(connection, "id", ids)
+        for generation in generations(connection, self._folder) if pages else ():
+            if generation.role != "old":
+                generation.drop(pages)
+        for key, page in pages.items():
+            tables.delete_page(connection, key, page)
+        return len(pages)
+
+    def pages(self, ids: Sequence[str]) -> dict[str, Page]:
+        with self._database.reading() as connection:
+            return {page.id: page for page in tables.read_pages(connection, "id", ids).values()}
+
+    def outlines(self, ids: Sequence[str]) -> dict[str, Outlines]:
+        with self._database.reading() as connection:
+            blobs = tables.read_blobs(connection, "outlines", ids)
+        return {page_id: Outlines.from_bytes(data) for page_id, data in blobs}
+
+    def thumbnails(self, ids: Sequence[str]) -> dict[str, bytes]:
+        with self._database.reading() as connection:
+            return dict(tables.read_blobs(connection, "thumbnails", ids))
+
+    def descriptions(self, model_id: str, ids: Sequence[str]) -> dict[str, Description]:
+        with self._described(model_id) as (generation, rows):
+            return generation.descriptions(rows, ids)
+
+    def scan(self, where: Filter = ()) -> Iterator[Page]:
+        for ids in chunked(self._ids(where, 0, -1), BATCH):
+            yield from self._in_order(ids)
+
+    def find(self, where: Filter = (), *, offset: int = 0, limit: int = 100) -> list[Page]:
+        return self._in_order(self._ids(where, offset, limit))
+
+    def _ids(self, where: Filter, offset: int, limit: int) -> list[str]:
+        condition, values = tables.condition(where)
+        query = f"SELECT id FROM pages WHERE {condition} ORDER BY source, page LIMIT ? OFFSET ?"
+        with self._database.reading() as connection:
+            return [page_id for (page_id,) in connection.execute(query, [*values, limit, offset])]
+
+    def _in_order(self, ids: Sequence[str]) -> list[Page]:
+        pages = self.pages(ids)
+        return [pages[page_id] for page_id in ids if page_id in pages]
+
+    def count(self, where: Filter = ()) -> int:
+        with self._database.reading() as connection:
+            if INDEXED in where:
+                # Every search asks this, and the flat files answer without reading a row for each page.
+                with self._described(self.model_id()) as (generation, rows):
+                    return int(np.count_nonzero(generation.passing(rows, where) & rows.firsts()))
+            condition, values = tables.condition(where)
+            return int(connection.execute(f"SELECT count(*) FROM pages WHERE {condition}", values).fetchone()[0])
+
+    def counts(self, field: Counted, where: Filter = (), *, limit: int | None = None) -> dict[str, int]:
+        column = f'"{tables.COUNTED[tables.COUNTED.index(field)]}"'
+        condition, values = tables.condition(where)
+        query = (
+            f"SELECT {column}, count(*) FROM pages WHERE {column} IS NOT NULL AND {condition}"
+            " GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT ?"
+        )
+        with self._database.reading() as connection:
+            return dict(connection.execute(query, [*values, -1 if limit is None else limit]))
+
+    def nearest_by_signature(
+        self, model_id: str, short: NDArray[np.int8], where: Filter, limit: int
+    ) -> list[Candidate]:
+        with self._described(model_id) as (generation, rows):
+            scores = scans.signature_scores(rows.short, rows.pages, np.array(short, np.int8, order="C"))
+            return generation.best(rows, scores, where, limit)
+
+    def nearest_by_tokens(
+        self, model_id: str, level: str, tokens: NDArray[np.uint16], idf: NDArray[np.float64], where: Filter, limit: int
+    ) -> list[Candidate]:
+        with self._described(model_id) as (generation, rows):
+            ends = rows.ends[:, LEVELS.index(level)].copy()
+            scores = scans.token_scores(rows.tokens[level], ends, token_weights(tokens, idf), idf)
+            return generation.best(rows, scores, where, limit)
+
+    def document_frequencies(self, model_id: str, level: str, size: int) -> tuple[NDArray[np.int64], int]:
+        with self._database.reading() as connection:
+            generation = self._generation(connection, model_id, "current")
+            return generation.frequencies(level), generation.pages
+
+    def short_signatures(self, model_id: str, where: Filter = ()) -> Iterator[tuple[list[str], NDArray[np.int8]]]:
+        with self._described(model_id) as (generation, rows):
+            chosen = np.flatnonzero(generation.passing(rows, where) & rows.firsts())
+        for start in range(0, len(chosen), BATCH):
+            batch = chosen[start : start + BATCH]
+            row_of = dict(zip(rows.pages[batch].tolist(), batch.tolist(), strict=True))
+            with self._database.reading() as connection:
+                query = f"SELECT key, id FROM pages WHERE key {tables.ANY_OF}"
+                ids = dict(connection.execute(query, tables.listed(row_of)))
+            yield list(ids.values()), rows.short[[row_of[key] for key in ids]]
+
+    def model_id(self) -> str:
+        with self._database.reading() as connection:
+            return str(connection.execute("SELECT model_id FROM generations WHERE role = 'current'").fetchone()[0])
+
+    def model_bytes(self, model_id: str) -> bytes:
+        with self._database.reading() as connection:
+            return self._generation(connection, model_id, "current", "next").model_bytes()
+
+    def begin_refit(self, model: Model) -> None:
+        with self._database.writing() as connection:
+            connection.execute("UPDATE generations SET role = 'old' WHERE role = 'next' AND model_id != ?", (model.id,))
+            if not connection.execute("SELECT 1 FROM generations WHERE role = 'next'").fetchone():
+                add_generation(connection, model, "next")
+        self._sweep()
+
+    def to_redo(self, model_id: str) -> list[str]:
+        with self._database.reading() as connection:
+            return [page_id for _, page_id, _ in self._generation(connection, model_id, "next").lacking()]
+
+    def put_redone(self, model_id: str, pages: Sequence[Redone]) -> None:
+        redone = {page.id: page for page in pages}
+        with self._database.writing() as connection:
+            generation = self._generation(connection, model_id, "next")
+            lacking = generation.lacking(redone)
+            generation.add([(key, redone[id_].description) for key, id_, ink in lacking if redone[id_].ink_key == ink])
+
+    def finish_refit(self, model_id: str, redo: Callable[[list[str]], object]) -> None:
+        with self._database.writing() as connection:
+            if late := self.to_redo(model_id):
+                redo(late)
+                if late := self.to_redo(model_id):
+                    raise ArchiveError(
+                        f"{self.location}: {len(late)} pages were not redone, so the model is unchanged."
+                    )
+            connection.execute("UPDATE generations SET role = iif(role = 'next', 'current', 'old')")
+        self._sweep()
+
+    def _sweep(self) -> None:
+        """Give back the room of old models, a little at a time."""
+        while True:
+            with self._database.writing() as connection:
+                old = [each for each in generations(connection, self._folder) if each.role == "old"]
+                if not old:
+                    return
+                if not old[0].shrink(BATCH):
+                    delete_rows(self._folder, old[0].number)
+
+    def _generation(self, connection: Connection, model_id: str, *roles: str) -> Generation:
+        for generation in generations(connection, self._folder):
+            if generation.model_id == model_id and generation.role in roles:
+                return generation
+        raise StaleModel(f"{self.location}: model {model_id} is no longer the archive's {roles[0]} one. Try again.")
+
+    @contextmanager
+    def _described(self, model_id: str) -> Iterator[tuple[Generation, Rows]]:
+        with self._database.reading() as connection:
+            generation = self._generation(connection, model_id, "current")
+            version, mapped = (generation.number, generation.rows), self._mapped
+            if mapped is None or mapped[0] != version:
+                try:
+                    mapped = self._mapped = version, Rows.open(self._folder, *version)
+                except FileNotFoundError as error:
+                    raise StaleModel(
+                        f"{error.filename} is missing. Unless a refit has just ended, restore the archive from a copy."
+                    ) from error
+            yield generation, mapped[1]
+
+    @contextmanager
+    def exclusive(self, name: str) -> Iterator[bool]:
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self._folder / f"{name}.lock", blocking=False))
+                held = True
+            except Timeout:
+                held = False
+            except OSError as error:
+                raise ArchiveError(f"{self.location}: {error.strerror}. This needs the right to write.") from error
+            yield held
+
+    def state(self, name: str) -> bytes | None:
+        with self._database.reading() as connection:
+            row = connection.execute("SELECT data FROM state WHERE name = ?", (name,)).fetchone()
+        return bytes(row[0]) if row else None
+
+    def put_state(self, name: str, value: bytes | None) -> None:
+        with self._database.writing() as connection:
+            connection.execute("DELETE FROM state WHERE name = ?", (name,))
+            if value is not None:
+                connection.execute("INSERT INTO state VALUES (?, ?)", (name, value))
+
+    def state_names(self) -> list[str]:
+        with self._database.reading() as connection:
+            return [name for (name,) in connection.execute("SELECT name FROM state ORDER BY name")]
+
+    def put_matches(self, matches: Sequence[Match]) -> None:
+        with self._database.writing() as connection:
+            connection.executemany(
+                "INSERT OR REPLACE INTO matches SELECT ?1, ?2, ?3, ?4, ?5, ?6"
+                " WHERE (SELECT count(*) FROM pages WHERE id IN (?1, ?2)) = 2",
+                map(astuple, matches),
+            )
+
+    def matches(self, page_id: str | None = None) -> Iterator[Match]:
+        condition, values = ("1", []) if page_id is None else ("(a = ? OR b = ?)", [page_id, page_id])
+        query, last = f"SELECT * FROM matches WHERE {condition} AND (a, b) > (?, ?) ORDER BY a, b LIMIT ?", ("", "")
+        while True:
+            with self._database.reading() as connection:
+                rows = connection.execute(query, [*values, *last, BATCH]).fetchall()
+            yield from (Match(*row) for row in rows)
+            if len(rows) < BATCH:
+                return
+            last = rows[-1][:2]

@@ -1,0 +1,199 @@
+"""Filters that mean the same in every store.
+
+A page is turned into a set of terms here, and a filter into clauses over terms. A store only has to tell
+whether a page has one of some exact strings, or one in a range, comparing their UTF-8 bytes.
+"""
+
+import math
+import os
+import re
+import struct
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from samehand.errors import UsageError
+from samehand.page import Page
+
+# Characters. Lucene refuses a term over 32,766 bytes.
+LONGEST_TERM = 2000
+# Under Lucene's limit of 1,024 clauses, with room for the query's own.
+MAX_CLAUSES = 200
+LAST_CHARACTER = "\U0010ffff"
+
+# Compared as they are. Every other field ignores case, accents and spacing.
+EXACT_FIELDS = frozenset({"id", "source", "fingerprint", "group"})
+# Letters that Unicode does not take apart, as people type them without their keys.
+PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe", "\u0131": "i"})
+# Chinese and Japanese have no spaces, so each character is a word.
+WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+
+
+@dataclass(frozen=True)
+class Clause:
+    """Holds for a page with any of `terms`, or with a term from `span[0]` to `span[1]` inclusive."""
+
+    terms: tuple[str, ...] = ()
+    span: tuple[str, str] | None = None  # when set, `terms` is empty
+    negated: bool = False
+
+    def __invert__(self) -> "Clause":
+        return replace(self, negated=not self.negated)
+
+
+# Every clause must hold.
+Filter = tuple[Clause, ...]
+Where = Mapping[str, str] | Iterable[str]
+
+
+def fold(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).casefold()
+    if not letters.isascii():
+        letters = "".join(letter for letter in letters if not unicodedata.category(letter).startswith("M"))
+        letters = letters.translate(PLAIN_LETTERS)
+    return " ".join(letters.split())
+
+
+def storable(text: str) -> str:
+    """A file name that is not valid Unicode, escaped so that a database takes it."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def term(field: str, value: str) -> str:
+    return storable(f"{fold(field)}\t{value if field in EXACT_FIELDS else fold(value)}"[:LONGEST_TERM])
+
+
+def number_term(field: str, number: float) -> str:
+    """Sorts as the number does."""
+    (bits,) = struct.unpack(">Q", struct.pack(">d", number + 0.0))
+    return storable(f"{fold(field)}\n{bits ^ (2**64 - 1 if bits >> 63 else 2**63):016x}")
+
+
+def as_number(text: str) -> float | None:
+    return float(text) if re.fullmatch(r"\s*[-+]?\d+(\.\d+)?\s*", text) else None
+
+
+def page_terms(page: Page) -> set[str]:
+    own = {
+        "id": page.id,
+        "source": page.source,
+        "file": re.split(r"[/\\]", page.source)[-1],
+        "fingerprint": page.fingerprint,
+        "status": page.status,
+        "volume": page.volume,
+        "label": page.label,
+        "writer": page.named_writer,
+        "collection": page.collection,
+        "shelfmark": page.shelfmark,
+        "date_from": page.date_from,
+        "date_to": page.date_to,
+        "decade": page.decade,
+        "group": page.group,
+        "candidate_writer": page.candidate_writer,
+        "hands": len(page.hands) > 1 and "several",
+        "matched": page.matched and "yes",
+    }
+    terms = {term(field, value) for field, value in own.items() if value}
+    terms.add(number_term("page", page.page))
+    for name, value in page.fields.items():
+        # A catalogue column must not pass for one of the fields that the program itself relies on.
+        field = f"catalogue {name}" if fold(name) in {*EXACT_FIELDS, "status", "volume", "matched"} else name
+        terms.add(term(field, value))
+        if (number := as_number(value)) is not None:
+            terms.add(number_term(field, number))
+    written = " ".join([page.text, page.label, page.named_writer or "", page.shelfmark or "", *page.fields.values()])
+    return terms | {term("", word) for word in set(WORD.findall(fold(written)))}
+
+
+def equal(field: str, *values: str) -> Clause:
+    """The field has any of the values."""
+    return Clause(terms=tuple(term(field, value) for value in values))
+
+
+def starting(field: str, start: str) -> Clause:
+    return Clause(span=(term(field, start), term(field, start) + LAST_CHARACTER))
+
+
+def inside(folder: str) -> Clause:
+    """Pages whose source is under a folder, ZIP file or address."""
+    separator = "/" if "://" in folder else os.sep
+    return starting("source", folder.rstrip(separator) + separator)
+
+
+def present(field: str) -> Clause:
+    return starting(field, "")
+
+
+INDEXED = equal("status", "indexed")
+
+
+def dated(low: str, high: str) -> list[Clause]:
+    """Pages whose date may fall in the range."""
+    first, last = days(low)[0] if low else "0", days(high)[1] if high else "9999-12-31"
+    if first > last:
+        raise UsageError(f"date={low}..{high}: the range ends before it starts.")
+    return [
+        Clause(span=(term("date_to", first), term("date_to", LAST_CHARACTER))),
+        Clause(span=(term("date_from", ""), term("date_from", last))),
+    ]
+
+
+def days(text: str) -> tuple[str, str]:
+    from samehand.catalogue.dates import read_date
+
+    try:
+        span = read_date(text)
+    except ValueError as error:
+        raise UsageError(f"date={text}: {error}") from error
+    return span.first.isoformat(), span.last.isoformat()
+
+
+def between(field: str, low: str, high: str) -> Clause:
+    """As numbers if the bounds are numbers, or else in alphabetical order. An empty bound is open."""
+    least, most = as_number(low) if low else -math.inf, as_number(high) if high else math.inf
+    if least is not None and most is not None and (low or high):
+        span = number_term(field, least), number_term(field, most)
+    else:
+        span = term(field, low), term(field, high) + LAST_CHARACTER
+    if span[0] > span[1]:
+        raise UsageError(f"{field}={low}..{high}: the range ends before it starts.")
+    return Clause(span=span)
+
+
+def conditions(where: Where) -> list[tuple[str, str]]:
+    """(field, value) from a mapping, or from `FIELD=VALUE` strings."""
+    if isinstance(where, Mapping):
+        return [(fold(field), str(value).strip()) for field, value in where.items()]
+    pairs = []
+    for text in [where] if isinstance(where, str) else where:
+        field, sign, value = text.partition("=")
+        if not (sign and field.strip()):
+            raise UsageError(f"{text!r} is not a condition. Write FIELD=VALUE or FIELD=LOW..HIGH.")
+        pairs.append((fold(field), value.strip()))
+    return pairs
+
+
+def parse_filter(where: Where = (), text: str | None = None) -> Filter:
+    """What people type. Several values for one field are alternatives; all else must hold together."""
+    clauses: list[Clause] = []
+    alternatives: dict[str, list[str]] = {}
+    for field, value in conditions(where):
+        low, ranged, high = (part.strip() for part in value.partition(".."))
+        if not value:
+            clauses.append(~present("date_from" if field == "date" else field))
+        elif field == "date":
+            clauses += dated(low, high if ranged else low)
+        elif ranged and field not in EXACT_FIELDS and "..." not in value:
+            clauses.append(between(field, low, high))
+        else:
+            alternatives.setdefault(field, []).append(term(field, value))
+            if (number := as_number(value)) is not None:
+                alternatives[field].append(number_term(field, number))
+    clauses += [Clause(terms=tuple(terms)) for terms in alternatives.values()]
+    words = re.findall(rf"({WORD.pattern})(\*?)", fold(text or ""))
+    if text and text.strip() and not words:
+        raise UsageError(f"{text!r} holds no word to search for.")
+    clauses += [starting("", word) if star else equal("", word) for word, star in dict.fromkeys(words)]
+    if len(clauses) > MAX_CLAUSES:
+        raise UsageError(f"A search takes at most {MAX_CLAUSES} conditions and words; this one has {len(clauses)}.")
+    return tuple(clauses)

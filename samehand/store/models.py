@@ -1,0 +1,39 @@
+"""An archive's models, loaded once in each process."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Condition
+from typing import TypeVar
+
+from cachetools import LRUCache, cached
+
+from samehand.handwriting.model import Model
+from samehand.store.interface import StaleModel, Store
+
+Result = TypeVar("Result")
+
+# The current and the next model of two archives.
+MAX_LOADED = 4
+# Each further attempt needs one more whole refit to have ended meanwhile.
+ATTEMPTS = 4
+
+
+@cached(LRUCache(MAX_LOADED), key=lambda store, model_id: model_id, condition=Condition())
+def _stored_model(store: Store, model_id: str) -> Model:
+    """Under the id that the archive knows it by, however the release that stored it made ids."""
+    return replace(Model.from_bytes(store.model_bytes(model_id)), id=model_id)
+
+
+def load_model(store: Store, model_id: str | None = None) -> Model:
+    """The current model, unless the next one is named."""
+    return _stored_model(store, model_id) if model_id else under_current_model(store, lambda model: model)
+
+
+def under_current_model(store: Store, work: Callable[[Model], Result]) -> Result:
+    """Do the work, and do it again if a refit switches models half way."""
+    for _ in range(ATTEMPTS - 1):
+        try:
+            return work(load_model(store, store.model_id()))
+        except StaleModel:
+            continue
+    return work(load_model(store, store.model_id()))

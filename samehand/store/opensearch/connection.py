@@ -1,0 +1,224 @@
+"""Requests to a cluster, tried again with back-off for as long as the trouble may pass."""
+
+import json
+import logging
+import os
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from more_itertools import chunked
+from opensearchpy import Urllib3HttpConnection, exceptions
+
+from samehand.addresses import Server, certificate_authority
+from samehand.errors import ArchiveError
+from samehand.parallel import each_in_order
+from samehand.store.opensearch.failures import Blocked, Conflict, NoIndex, TransientError, Unreachable, explain
+
+Result = TypeVar("Result")
+Item = TypeVar("Item")
+Json = dict[str, Any]
+
+log = logging.getLogger(__name__)
+# It would print a traceback for each attempt. What matters is raised, or logged here.
+logging.getLogger("opensearch").setLevel(logging.CRITICAL)
+
+# Seconds to wait out a restart or a full queue: enough for one node to come back.
+PATIENCE = 60.0
+LONGEST_PAUSE = 4.0
+REQUEST_TIMEOUT = 300
+# Managed clusters refuse requests over 10 MB.
+LARGEST_BULK_BYTES = 8_000_000
+IDS_PER_REQUEST = 500
+DOCUMENTS_PER_REQUEST = 100
+
+_is_patient = ContextVar("is_patient", default=True)
+
+
+@dataclass(frozen=True)
+class Write:
+    """One item of a bulk request."""
+
+    action: str  # index, create, update or delete
+    index: str
+    id: str
+    body: Json | None = None
+    condition: Json = field(default_factory=dict)  # if_seq_no and if_primary_term
+
+    def encoded(self) -> bytes:
+        head = {self.action: {"_index": self.index, "_id": self.id, **self.condition}}
+        return b"".join(encode(line) + b"\n" for line in (head, self.body) if line is not None)
+
+
+def encode(body: Any) -> bytes:
+    return json.dumps(body, separators=(",", ":"), allow_nan=False).encode()
+
+
+def unchanged_since(document: Json) -> Json:
+    """The condition under which a write goes through only if nobody has written since this was read."""
+    return {"if_seq_no": document["_seq_no"], "if_primary_term": document["_primary_term"]}
+
+
+class Connection:
+    def __init__(self, server: Server) -> None:
+        self.url = server.url
+        parts = urlsplit(server.url)
+        login = server.login()
+        self._http = Urllib3HttpConnection(
+            host=parts.hostname or "",
+            port=parts.port or (443 if parts.scheme == "https" else 80),
+            url_prefix=parts.path,
+            use_ssl=parts.scheme == "https",
+            ca_certs=certificate_authority(),
+            # The client encodes this as Latin-1, and clusters read it as UTF-8.
+            http_auth=login and ":".join(login).encode().decode("latin-1"),
+            timeout=REQUEST_TIMEOUT,
+            pool_maxsize=32,
+        )
+        # A server that has never answered is more likely mistyped than restarting: say so at once.
+        self._has_answered = False
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, body: Json | None = None, **parameters: Any) -> Json:
+        return self.patiently(lambda: self.request_once(method, path, body, **parameters))
+
+    def request_once(self, method: str, path: str, body: Json | bytes | None = None, **parameters: Any) -> Json:
+        """A missing document, script or template is no error: the reply says so."""
+        headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None
+        payload = encode(body) if isinstance(body, dict) else body
+        try:
+            status, _, text = self._http.perform_request(
+                method, f"/{path}", parameters, payload, ignore=range(600), headers=headers
+            )
+        except exceptions.SSLError as error:
+            raise ArchiveError(
+                f"{self.url}: no trusted TLS connection could be made ({error.error}). For a private CA, "
+                "set SAMEHAND_CA_FILE to its certificate; for a server without TLS, use http://."
+            ) from None
+        except exceptions.ConnectionError as error:
+            raise Unreachable(
+                f"{self.url}: OpenSearch does not answer ({str(error.error).rpartition(': ')[2]}). Check the address, "
+                "http:// or https:// included, and that it is running. `samehand services up` starts a local one."
+            ) from None
+        self._has_answered = True
+        try:
+            reply = json.loads(text)
+        except ValueError:
+            reply = None
+        if not isinstance(reply, dict):
+            raise explain(self.url, status, text[:200])
+        if "error" in reply or (status >= 300 and status != 404):
+            raise explain(self.url, status, reply.get("error", text[:200]))
+        return reply
+
+    def patiently(self, attempt: Callable[[], Result]) -> Result:
+        started, pause, warned = time.monotonic(), 0.05, False
+        while True:
+            try:
+                return attempt()
+            except TransientError as trouble:
+                waited, patience = time.monotonic() - started, float(os.environ.get("SAMEHAND_PATIENCE") or PATIENCE)
+                if waited >= patience or not (self._has_answered and _is_patient.get()):
+                    raise
+                if waited > 2 and not warned:
+                    log.warning("Trying for up to %.0f s. %s", patience, trouble)
+                    warned = True
+            time.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    @contextmanager
+    def impatient(self) -> Iterator[None]:
+        """For requests that are not worth waiting for."""
+        token = _is_patient.set(False)
+        try:
+            yield
+        finally:
+            _is_patient.reset(token)
+
+    def search(self, index: str, body: Json) -> Json:
+        with suppress(NoIndex):  # an alias may have moved to another index just as the search began
+            return self.request("POST", f"{index}/_search", body, allow_partial_search_results="false")
+        return self.request("POST", f"{index}/_search", body, allow_partial_search_results="false")
+
+    def sorted_hits(self, index: str, body: Json, *, size: int, limit: float = float("inf")) -> Iterator[Json]:
+        """Every hit, a request of `size` at a time. `body` must sort them in an order without ties."""
+        body = {"track_total_hits": False, **body}
+        while limit > 0:
+            hits = self.search(index, {**body, "size": int(min(size, limit))})["hits"]["hits"]
+            yield from hits
+            if len(hits) < size:
+                return
+            limit -= size
+            body["search_after"] = hits[-1]["sort"]
+
+    def documents(self, index: str, ids: Sequence[str]) -> Iterator[Json]:
+        """Those that exist, as last written: reading by id needs no refresh."""
+
+        def fetch(batch: Sequence[str]) -> list[Json]:
+            found = self.request_once("POST", f"{index}/_mget", {"ids": list(batch)})["docs"]
+            for document in found:
+                if "error" in document:
+                    raise explain(self.url, 500, document["error"])
+            return [document for document in found if document["found"]]
+
+        # Side by side, so that one reply is parsed while the cluster makes the next.
+        parts = chunked([id for id in ids if id], DOCUMENTS_PER_REQUEST)
+        for found in each_in_order(lambda batch: self.patiently(lambda: fetch(batch)), parts):
+            yield from found
+
+    def write(
+        self, writes: Iterable[Write], *, refresh: bool = False, on_block: Callable[[], None] = lambda: None
+    ) -> list[str]:
+        """What became of each: created, updated, noop, deleted, not_found or conflict.
+
+        An item that the cluster turns away for now is sent again, alone if need be. Any other failure is raised.
+        """
+        outcomes: list[str] = []
+        lines: list[bytes] = []
+        size = 0
+        for line in map(Write.encoded, writes):
+            if lines and size + len(line) > LARGEST_BULK_BYTES:
+                outcomes += self._bulk(lines, refresh, on_block)
+                lines, size = [], 0
+            lines.append(line)
+            size += len(line)
+        return outcomes + self._bulk(lines, refresh, on_block) if lines else outcomes
+
+    def _bulk(self, lines: list[bytes], refresh: bool, on_block: Callable[[], None]) -> list[str]:
+        outcomes: dict[int, str] = {}
+
+        def send_the_rest() -> None:
+            rest = [number for number in range(len(lines)) if number not in outcomes]
+            body = b"".join(lines[number] for number in rest)
+            # Writes go to aliases only. A late one then fails, instead of creating again an index that was dropped.
+            reply = self.request_once("POST", "_bulk", body, refresh=str(refresh).lower(), require_alias="true")
+            troubles = []
+            for number, item in zip(rest, reply["items"], strict=True):
+                (result,) = item.values()
+                if "error" not in result:
+                    outcomes[number] = result["result"]
+                elif result["error"]["type"] == "document_missing_exception":
+                    outcomes[number] = "not_found"
+                elif isinstance(trouble := explain(self.url, result["status"], result["error"]), Conflict):
+                    outcomes[number] = "conflict"
+                else:
+                    troubles.append(trouble)
+            if troubles:
+                raise min(troubles, key=lambda trouble: isinstance(trouble, TransientError))
+
+        def attempt() -> None:
+            try:
+                send_the_rest()
+            except Blocked:
+                on_block()
+                send_the_rest()
+
+        self.patiently(attempt)
+        return [outcomes[number] for number in range(len(lines))]

@@ -1,0 +1,1 @@
+"""Is it the same hand? The mutual information test, calibration and verdicts."""

@@ -1,0 +1,146 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from samehand import Archive
+from samehand.errors import ArchiveError, UsageError
+from samehand.generated import generate_page
+from samehand.writers import decisions, neighbours
+from samehand.writers.grouping import group_records
+
+
+@pytest.fixture(scope="module")
+def grouped_folder(scans, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("grouped") / "archive"
+    with Archive(folder) as archive:
+        archive.ingest(scans)
+        archive.group()
+    return folder
+
+
+@pytest.fixture
+def grouped(grouped_folder, tmp_path):
+    with Archive(shutil.copytree(grouped_folder, tmp_path / "archive")) as archive:
+        yield archive
+
+
+def state(archive):
+    """Records by "writer-sheet"."""
+    return {record["source"][-9:-4]: record for record in group_records(archive.store)}
+
+
+def groups(archive):
+    return {name: record["group"] for name, record in state(archive).items()}
+
+
+def add(archive, folder, pages, **options):
+    folder.mkdir(exist_ok=True)
+    for writer, sheet in pages:
+        cv2.imwrite(str(folder / f"{writer:02}-{sheet:02}.png"), generate_page(writer, sheet))
+    archive.ingest(folder, **options)
+
+
+def test_groups_are_the_writers_and_hand_changes_are_found(grouped):
+    found = state(grouped)
+    assert len({(name[:2], record["group"]) for name, record in found.items()}) == 12
+    assert len({record["group"] for record in found.values()} - {None}) == 12
+    assert [name for name in found if found[name]["hand_changes"]] == [f"{writer:02}-01" for writer in range(2, 13)]
+
+
+@pytest.mark.parametrize("after_ingest", [False, True])
+def test_groups_keep_their_ids_as_the_archive_grows(grouped, tmp_path, after_ingest):
+    before = groups(grouped)
+    add(grouped, tmp_path / "new", [(1, 4), (1, 5), (1, 6), (1, 7), (20, 1), (20, 2), (21, 1)], match=after_ingest)
+    if not after_ingest:
+        grouped.group()
+    after = groups(grouped)
+    assert before.items() <= after.items()
+    assert {after[f"01-0{sheet}"] for sheet in range(1, 8)} == {before["01-01"]}
+    assert after["20-01"] == after["20-02"] not in {None, *before.values()}
+    assert after["21-01"] is None
+
+
+def test_decisions_survive_regrouping_and_refitting_and_can_be_undone(scans, location, tmp_path):
+    with Archive(location) as archive:
+        archive.ingest(sorted(scans.glob("*-00[1-5]-*")))
+        archive.group()
+        store, first = archive.store, state(archive)
+        decisions.name_group(store, first["01-01"]["group"], "  Anne   Lister ")
+        assert (
+            decisions.merge_groups(store, first["02-01"]["group"], first["03-01"]["group"]) == first["02-01"]["group"]
+        )
+        decisions.take_out(store, first["04-02"]["id"])
+        add(archive, tmp_path / "new", [(1, 4)])
+        archive.adapt(workers=1)
+        archive.group()
+        now = state(archive)
+        assert [now[f"01-0{sheet}"]["writer"] for sheet in (1, 2, 3, 4)] == ["Anne Lister"] * 4
+        assert {now[name]["group"] for name in now if name[:2] in ("02", "03")} == {first["02-01"]["group"]}
+        assert [now[f"04-0{n}"]["group"] for n in (1, 2, 3)] == [first["04-01"]["group"], None, first["04-01"]["group"]]
+        assert archive.identify(generate_page(1, 9))[0]["writer"] == "Anne Lister"
+
+        assert [decisions.undo(store)["kind"] for _ in range(3)] == ["take out", "merge", "name"]
+        assert decisions.undo(store) is None
+        undone = state(archive)
+        assert undone.pop("01-04")["writer"] is None
+        assert undone == first
+        archive.group()
+        assert {name: record for name, record in state(archive).items() if name != "01-04"} == first
+
+
+def test_a_page_taken_out_of_a_named_group_loses_the_name_for_good(grouped):
+    first = state(grouped)
+    decisions.name_group(grouped.store, first["01-01"]["group"], "Clerk")
+    decisions.take_out(grouped.store, first["01-03"]["id"])
+    decisions.name_group(grouped.store, first["01-01"]["group"], "The clerk")
+    grouped.group()
+    assert [state(grouped)[f"01-0{sheet}"]["writer"] for sheet in (1, 2, 3)] == ["The clerk", "The clerk", None]
+
+
+def test_catalogue_names_join_and_part_pages(grouped):
+    first = state(grouped)
+    names = {"01-01": "Ann", "01-02": "Bob", "02-01": "Cyd", "03-01": "CYD"}
+    grouped.store.update({first[name]["id"]: {"writer": writer} for name, writer in names.items()})
+    grouped.group()
+    now = groups(grouped)
+    assert now["01-01"] != now["01-02"] and now["01-03"] in {now["01-01"], now["01-02"]} - {None}
+    assert now["02-01"] == now["03-01"] is not None
+
+
+def test_wrong_decisions_are_refused_and_change_nothing(grouped):
+    group, store = groups(grouped)["01-01"], grouped.store
+    for refused in [
+        lambda: decisions.name_group(store, "nothing", "Ann"),
+        lambda: decisions.name_group(store, group, "n" * 1000),
+        lambda: decisions.merge_groups(store, group, group),
+        lambda: decisions.take_out(store, "nothing"),
+    ]:
+        with pytest.raises(UsageError):
+            refused()
+    with decisions.changing_groups(store), pytest.raises(ArchiveError, match="being grouped"):
+        decisions.changing_groups(store, patience=0).__enter__()
+    assert decisions.undo(store) is None
+
+
+def test_neighbours_are_exact_in_a_small_archive():
+    shorts = np.random.default_rng(0).integers(-100, 100, (1300, 256)).astype(np.int8)
+    products = shorts.astype(float) @ shorts.T
+    np.fill_diagonal(products, -np.inf)
+    found = neighbours.nearest_neighbours(shorts, 3)
+    assert np.array_equal(np.take_along_axis(products, found, 1), -np.sort(-products)[:, :3])
+    assert neighbours.nearest_neighbours(shorts[:2], 3).tolist() == [[1, -1, -1], [0, -1, -1]]
+
+
+def test_neighbours_are_found_by_searching_a_few_cells_of_a_large_one(monkeypatch):
+    monkeypatch.setattr(neighbours, "CELL", 40)
+    monkeypatch.setattr(neighbours, "PROBES", 12)
+    monkeypatch.setattr(neighbours, "BLOCK", 1500)
+    rng = np.random.default_rng(1)
+    shorts = (20 * (rng.normal(size=(2000, 1, 256)) + 0.7 * rng.normal(size=(2000, 2, 256)))).reshape(4000, 256)
+    shorts = shorts.clip(-127, 127).astype(np.int8)
+    right = neighbours.nearest_neighbours(shorts, 1)[:, 0] == np.arange(4000) ^ 1
+    assert 0.85 < right.mean() < 1
+    missed = np.flatnonzero(~right)[:100]  # so few are asked of every cell
+    assert np.array_equal(neighbours.nearest_neighbours(shorts, 1, missed)[:, 0], missed ^ 1)
