@@ -1,12 +1,14 @@
 """Is this another scan of the same sheet? Then the ink of one lies on the ink of the other."""
 
 from collections.abc import Callable
+from functools import singledispatch
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.graphemes.cutting import Graphemes
+from samehand.handwriting.graphemes.cutting import Graphemes, cut_graphemes
 from samehand.handwriting.outlines import Outlines
 from samehand.verification.samples import Writing
 
@@ -20,16 +22,26 @@ CELLS_A_SIZE = 12  # a point is shared if the other sheet has one in its cell or
 MAX_POINTS = 2000
 
 
-def same_sheet(pair: tuple[Writing, Writing], outlines: Callable[[], tuple[Outlines, Outlines] | None]) -> bool:
-    """Also when one is a part of the other. `outlines` is called only for the rare pair that may be."""
-    a, b = pair[0].graphemes, pair[1].graphemes
-    swap = a.shapes[:1].tobytes() > b.shapes[:1].tobytes()  # either order, one answer
-    transform = _alignment(b, a) if swap else _alignment(a, b)
-    if transform is None or not (both := outlines()):
+@singledispatch
+def same_sheet(a: Any, b: Any) -> bool:
+    """Whether two `Outlines` are of one sheet. Also when one is a part of the other."""
+    first, second = sorted((a, b), key=lambda each: len(each.points))  # either order, one answer
+    transform = _alignment(*(cut_graphemes(each, ["graphemes"])["graphemes"] for each in (first, second)))
+    if transform is None:
         return False
-    first, second = both[::-1] if swap else both
     back = cv2.invertAffineTransform(transform).astype(np.float64)
     return max(_shared(first, second, transform), _shared(second, first, back)) >= MIN_SHARED
+
+
+@same_sheet.register(tuple)
+def _screened(pair: tuple[Writing, Writing], outlines: Callable[[], tuple[Outlines, Outlines] | None]) -> bool:
+    both = outlines() if may_be_same_sheet(pair[0].graphemes, pair[1].graphemes) else None
+    return both is not None and same_sheet(*both)
+
+
+def may_be_same_sheet(a: Graphemes, b: Graphemes) -> bool:
+    """A quick screen, which spares most pairs the fetching of their outlines."""
+    return _alignment(*sorted((a, b), key=lambda each: each.shapes[:1].tobytes())) is not None
 
 
 def _alignment(a: Graphemes, b: Graphemes) -> NDArray[np.floating] | None:
