@@ -9,6 +9,8 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cachetools import LRUCache
+
 from samehand.addresses import is_url
 from samehand.ingest import page_job
 from samehand.ingest.local_runner import LocalRunner
@@ -23,28 +25,36 @@ from samehand.store.opening import open_store
 # Jobs whose store and runner a process keeps between batches. Each costs a few hundred megabytes.
 MAX_OPEN = 2
 
-# By job and not by archive, since an archive may be deleted and made again between two jobs.
-_open: dict[str, tuple[Store, LocalRunner]] = {}
+Opened = tuple[Store, LocalRunner]
+
+
+def close(store: Store, runner: LocalRunner) -> None:
+    runner.close()
+    store.close()
+
+
+class OpenJobs(LRUCache[str, Opened]):
+    """By job and not by archive, since an archive may be deleted and made again between two jobs."""
+
+    def popitem(self) -> tuple[str, Opened]:
+        job, evicted = super().popitem()
+        close(*evicted)
+        return job, evicted
+
+
+_open = OpenJobs(MAX_OPEN)
 
 
 @contextmanager
-def opened(job: str, archive: str) -> Iterator[tuple[Store, LocalRunner]]:
+def opened(job: str, archive: str) -> Iterator[Opened]:
     if job not in _open:
-        if len(_open) >= MAX_OPEN:
-            close(next(iter(_open)))
         store = open_store(archive)
         _open[job] = store, LocalRunner(store, archive, 1)
     try:
         yield _open[job]
     except BaseException:
-        close(job)
+        close(*_open.pop(job))
         raise
-
-
-def close(job: str) -> None:
-    store, runner = _open.pop(job)
-    runner.close()
-    store.close()
 
 
 def index(job: str, archive: str, tasks: list[Task]) -> list[IngestRecord]:

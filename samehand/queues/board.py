@@ -45,12 +45,12 @@ def tls_options(url: str) -> Json:
 
 
 class Board:
-    def __init__(self, url: str, *, patient: bool = True) -> None:
+    def __init__(self, url: str, *, reconnections: int = RECONNECTIONS) -> None:
         self.url = without_credentials(url)
         try:
             if urlsplit(url).scheme not in ("redis", "rediss"):
                 raise ValueError
-            retry = Retry(ExponentialBackoff(cap=2, base=0.05), RECONNECTIONS if patient else 0)
+            retry = Retry(ExponentialBackoff(cap=2, base=0.05), reconnections)
             self._redis: Any = redis.Redis.from_url(
                 url, retry=retry, socket_connect_timeout=5, socket_timeout=15, **tls_options(url)
             )
@@ -60,7 +60,7 @@ class Board:
     @classmethod
     def check(cls, url: str) -> None:
         """A broker that has never answered is more likely mistyped than restarting: say so at once."""
-        with closing(cls(url, patient=False)) as board, board.explained():
+        with closing(cls(url, reconnections=0)) as board, board.explained():
             board._redis.ping()
 
     def close(self) -> None:
@@ -160,6 +160,6 @@ class Board:
 
 def queue_status(url: str) -> dict[str, int]:
     """Pages waiting for each kind of worker, from all archives, and the workers that are listening."""
-    with closing(Board(url, patient=False)) as board, board.explained():
+    with closing(Board(url, reconnections=0)) as board, board.explained():
         pages = {kind: sum(sum(board.waiting(queue).values()) for queue in queues) for kind, queues in QUEUES.items()}
         return pages | {f"{kind}_workers": len(board.workers(kind)) for kind in QUEUES}

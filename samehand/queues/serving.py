@@ -3,7 +3,6 @@
 import logging
 import os
 import socket
-import time
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
@@ -12,8 +11,10 @@ from typing import Any
 from celery import bootsteps, signals
 from celery.exceptions import SecurityWarning
 from redis import RedisError
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, stop_after_delay, wait_exponential
 
 from samehand.errors import ArchiveError, SamehandError
+from samehand.polling import poll
 from samehand.queues.app import celery_app
 from samehand.queues.board import QUEUES, SILENCE, Board, Json
 from samehand.store.interface import StaleModel, Unavailable
@@ -25,9 +26,8 @@ Handler = Callable[..., Any]
 
 # A batch that has outlived this many workers is itself the likely cause.
 MAX_STARTS = 5
-# Seconds between further attempts while the store is down. Each attempt has waited for it too.
-BACK_OFF = (1, 2, 4, 8, 16, 30)
-LONGEST_OUTAGE = 300
+# While the store is down. Each attempt has waited for it too.
+MAX_ATTEMPTS, MAX_PAUSE, MAX_OUTAGE_SECONDS = 7, 30, 300
 
 
 class Notices(logging.Handler):
@@ -48,15 +48,18 @@ def from_here(text: str) -> str:
 
 def serve_batch(board: Board, message: str, job: str, batch: int, work: Callable[[], Any]) -> None:
     """A message may come twice. If its first worker has died, that one's claim lapses while the second waits."""
-    deadline = time.monotonic() + 1.25 * SILENCE
-    while not board.is_done(message) and time.monotonic() < deadline:
+
+    def is_served() -> bool:
+        if board.is_done(message):
+            return True
         with board.claim(message) as claimed:
             if claimed:
                 board.reply(job, {"batch": batch, **_answer(board, job, batch, work)})
         if claimed:
             board.call_off(message)
-        else:
-            time.sleep(0.25)
+        return claimed
+
+    poll(is_served, timeout=1.25 * SILENCE)
 
 
 def _answer(board: Board, job: str, batch: int, work: Callable[[], Any]) -> Json:
@@ -76,21 +79,19 @@ def _answer(board: Board, job: str, batch: int, work: Callable[[], Any]) -> Json
         logger.removeHandler(notices)
 
 
+@retry(
+    retry=retry_if_exception_type(Unavailable),
+    wait=wait_exponential(max=MAX_PAUSE),
+    stop=stop_after_attempt(MAX_ATTEMPTS) | stop_after_delay(MAX_OUTAGE_SECONDS),
+    before_sleep=lambda state: log.warning("Trying again. %s", state.outcome and state.outcome.exception()),
+    reraise=True,
+)
 def _with_back_off(work: Callable[[], Any]) -> Any:
-    deadline = time.monotonic() + LONGEST_OUTAGE
-    for pause in BACK_OFF:
-        try:
-            return work()
-        except Unavailable as error:
-            if time.monotonic() > deadline:
-                raise
-            log.warning("Trying again. %s", error)
-            time.sleep(pause)
     return work()
 
 
 def listens_here(kind: str, broker: str) -> bool:
-    with closing(Board(broker, patient=False)) as board, board.explained():
+    with closing(Board(broker, reconnections=0)) as board, board.explained():
         return any(name.endswith(f"@{socket.gethostname()}") for name in board.workers(kind))
 
 
@@ -125,7 +126,7 @@ def run_worker(
         """Runs in the loop that takes messages, so a worker is announced only while it can really take them."""
 
         requires = ("celery.worker.consumer.tasks:Tasks",)
-        quick = Board(broker, patient=False)
+        quick = Board(broker, reconnections=0)
         timer = None
 
         def start(self, consumer: Any) -> None:

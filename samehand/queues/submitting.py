@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from samehand.errors import ArchiveError, SamehandError
+from samehand.polling import poll
 from samehand.queues.app import celery_app
 from samehand.queues.board import SILENCE, Board, Json, kind_of
 from samehand.store.interface import StaleModel
 
 log = logging.getLogger(__name__)
 
-WORKER_WAIT = 30.0
+# Seconds for which a job waits for a worker to listen, and after which it says that it does.
+WORKER_WAIT, QUIET_WAIT = 30.0, 2.0
 # Seconds between two looks at the workers and the queue.
 ROUND = 1.0
 # Looks that find none of a job's batches begun, before the wait is explained.
@@ -124,14 +126,17 @@ class Job:
                 out[number] = self._send(task, queue, number, sent.batch)
 
     def _wait_for_workers(self, kind: str) -> int:
-        """Their number of processes. Time spent waiting for Redis itself is not counted."""
-        pause, start = 0.25, f"`samehand worker {kind} --broker {self._board.url}`"
-        for waited in range(int(WORKER_WAIT / pause)):
-            if processes := sum(self._board.workers(kind).values()):
-                return processes
-            if waited * pause == 2:
-                log.warning("Waiting up to %.0f s for a worker: %s.", WORKER_WAIT, start)
-            time.sleep(pause)
+        """Their number of processes. A wait for Redis itself ends in the first poll, so workers get their full time."""
+
+        def count() -> int:
+            return sum(self._board.workers(kind).values())
+
+        if processes := poll(count, timeout=min(QUIET_WAIT, WORKER_WAIT)):
+            return processes
+        start = f"`samehand worker {kind} --broker {self._board.url}`"
+        log.warning("Waiting up to %.0f s for a worker: %s.", WORKER_WAIT, start)
+        if processes := poll(count, timeout=WORKER_WAIT - QUIET_WAIT):
+            return processes
         raise NoWorker(
             f"{self._board.url}: no {kind} worker has listened for {WORKER_WAIT:.0f} s. Start one with {start} and "
             "run this command again, or leave out --broker to work on this machine. What is done is kept."

@@ -4,7 +4,6 @@ import json
 import os
 import socket
 import subprocess
-import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,12 +13,13 @@ import psutil
 from filelock import FileLock
 
 from samehand.errors import SamehandError, UsageError
+from samehand.polling import poll
 from samehand.services.account import default_folder, hand_over, make_passable, process_identity, servers_folder
 from samehand.services.programs import OPENSEARCH_VERSION, install_programs, is_installed
 from samehand.services.servers import LOOPBACK, SERVERS
 
-LONGEST_START_SECONDS = 600
-LONGEST_STOP_SECONDS = 60
+MAX_START_SECONDS = 600
+MAX_STOP_SECONDS = 60
 
 
 class LocalServices:
@@ -86,13 +86,15 @@ class LocalServices:
             raise SamehandError(
                 f"{self.folder}: another user started these servers. Stop them as that user."
             ) from error
-        deadline = time.monotonic() + LONGEST_STOP_SECONDS
-        for name, process in running.items():
-            while _process(state[name]):
-                if time.monotonic() > deadline:
-                    with suppress(psutil.NoSuchProcess):
-                        process.kill()
-                time.sleep(0.05)
+
+        def have_ended() -> bool:
+            return not any(_process(state[name]) for name in running)
+
+        if not poll(have_ended, timeout=MAX_STOP_SECONDS):
+            for process in running.values():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            poll(have_ended)
         return list(running)
 
     def _read(self) -> dict[str, Any]:
@@ -146,9 +148,7 @@ def _launch(name: str, servers: Path, port: int) -> dict[str, Any]:
 
 def _wait_until_ready(name: str, entry: dict[str, Any], log: Path) -> None:
     server = SERVERS[name]
-    deadline = time.monotonic() + LONGEST_START_SECONDS
-    while not server.answers(entry["port"]):
-        if not _process(entry) or time.monotonic() > deadline:
-            ending = "\n".join(log.read_text(errors="replace").splitlines()[-15:])
-            raise SamehandError(f"{server.title} did not start. Its log, {log}, ends:\n{ending}")
-        time.sleep(0.25)
+    poll(lambda: server.answers(entry["port"]) or not _process(entry), timeout=MAX_START_SECONDS)
+    if not server.answers(entry["port"]):
+        ending = "\n".join(log.read_text("utf-8", errors="replace").splitlines()[-15:])
+        raise SamehandError(f"{server.title} did not start. Its log, {log}, ends:\n{ending}")

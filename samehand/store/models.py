@@ -6,6 +6,7 @@ from threading import Condition
 from typing import TypeVar
 
 from cachetools import LRUCache, cached
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from samehand.handwriting.model import Model
 from samehand.store.interface import StaleModel, Store
@@ -15,7 +16,7 @@ Result = TypeVar("Result")
 # The current and the next model of two archives.
 MAX_LOADED = 4
 # Each further attempt needs one more whole refit to have ended meanwhile.
-ATTEMPTS = 4
+MAX_ATTEMPTS = 4
 
 
 @cached(LRUCache(MAX_LOADED), key=lambda store, model_id: model_id, condition=Condition())
@@ -31,9 +32,5 @@ def load_model(store: Store, model_id: str | None = None) -> Model:
 
 def under_current_model(store: Store, work: Callable[[Model], Result]) -> Result:
     """Do the work, and do it again if a refit switches models half way."""
-    for _ in range(ATTEMPTS - 1):
-        try:
-            return work(load_model(store, store.model_id()))
-        except StaleModel:
-            continue
-    return work(load_model(store, store.model_id()))
+    retrying = Retrying(retry=retry_if_exception_type(StaleModel), stop=stop_after_attempt(MAX_ATTEMPTS), reraise=True)
+    return retrying(lambda: work(load_model(store, store.model_id())))

@@ -15,9 +15,9 @@ from samehand.ingest import page_job
 # Python runs this as each worker starts.
 FAULTS = """
 import os, time
-from samehand.ingest import sources
+from samehand.sources import reading
 
-def read_page(page, read=sources.read_page):
+def read_page(page, read=reading.read_page):
     name = os.path.basename(page.source)
     print("a decoder's chatter", flush=True)
     if name == "crashes.jpg":
@@ -31,7 +31,7 @@ def read_page(page, read=sources.read_page):
         raise ZeroDivisionError
     return read(page)
 
-sources.read_page = read_page
+reading.read_page = read_page
 """
 
 

@@ -1,10 +1,8 @@
-"""Requests to a cluster, tried again with back-off for as long as the trouble may pass."""
+"""Requests to a cluster, retried with back-off for as long as the error is transient."""
 
 import json
 import logging
 import os
-import random
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -14,6 +12,7 @@ from urllib.parse import urlsplit
 
 from more_itertools import chunked
 from opensearchpy import Urllib3HttpConnection, exceptions
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
 
 from samehand.addresses import Server, certificate_authority
 from samehand.errors import ArchiveError
@@ -29,15 +28,17 @@ log = logging.getLogger(__name__)
 logging.getLogger("opensearch").setLevel(logging.CRITICAL)
 
 # Seconds to wait out a restart or a full queue: enough for one node to come back.
-PATIENCE = 60.0
-LONGEST_PAUSE = 4.0
+RETRY_TIMEOUT = 60.0
+FIRST_PAUSE, MAX_PAUSE = 0.05, 4.0
+# Seconds of retrying that nobody needs to hear about.
+QUIET_SECONDS = 2
 REQUEST_TIMEOUT = 300
 # Managed clusters refuse requests over 10 MB.
-LARGEST_BULK_BYTES = 8_000_000
+MAX_BULK_BYTES = 8_000_000
 IDS_PER_REQUEST = 500
 DOCUMENTS_PER_REQUEST = 100
 
-_is_patient = ContextVar("is_patient", default=True)
+_may_retry = ContextVar("may_retry", default=True)
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Connection:
         self._http.close()
 
     def request(self, method: str, path: str, body: Json | None = None, **parameters: Any) -> Json:
-        return self.patiently(lambda: self.request_once(method, path, body, **parameters))
+        return self.retry(lambda: self.request_once(method, path, body, **parameters))
 
     def request_once(self, method: str, path: str, body: Json | bytes | None = None, **parameters: Any) -> Json:
         """A missing document, script or template is no error: the reply says so."""
@@ -118,29 +119,33 @@ class Connection:
             raise explain(self.url, status, reply.get("error", text[:200]))
         return reply
 
-    def patiently(self, attempt: Callable[[], Result]) -> Result:
-        started, pause, warned = time.monotonic(), 0.05, False
-        while True:
-            try:
-                return attempt()
-            except TransientError as trouble:
-                waited, patience = time.monotonic() - started, float(os.environ.get("SAMEHAND_PATIENCE") or PATIENCE)
-                if waited >= patience or not (self._has_answered and _is_patient.get()):
-                    raise
-                if waited > 2 and not warned:
-                    log.warning("Trying for up to %.0f s. %s", patience, trouble)
-                    warned = True
-            time.sleep(pause * random.uniform(0.5, 1))
-            pause = min(2 * pause, LONGEST_PAUSE)
+    def retry(self, attempt: Callable[[], Result]) -> Result:
+        timeout, warned = float(os.environ.get("SAMEHAND_PATIENCE") or RETRY_TIMEOUT), False
+
+        def warn(state: RetryCallState) -> None:
+            nonlocal warned
+            if state.outcome and (state.seconds_since_start or 0) > QUIET_SECONDS and not warned:
+                log.warning("Trying for up to %.0f s. %s", timeout, state.outcome.exception())
+                warned = True
+
+        return Retrying(
+            retry=retry_if_exception_type(TransientError),
+            wait=wait_random_exponential(FIRST_PAUSE, max=MAX_PAUSE),
+            stop=lambda state: stop_after_delay(timeout)(state) or not (self._has_answered and _may_retry.get()),
+            before_sleep=warn,
+            reraise=True,
+        )(attempt)
 
     @contextmanager
-    def impatient(self) -> Iterator[None]:
+    def without_retries(self) -> Iterator[None]:
         """For requests that are not worth waiting for."""
-        token = _is_patient.set(False)
+        token = _may_retry.set(False)
         try:
             yield
         finally:
-            _is_patient.reset(token)
+            _may_retry.reset(token)
+
+    impatient = without_retries
 
     def search(self, index: str, body: Json) -> Json:
         with suppress(NoIndex):  # an alias may have moved to another index just as the search began
@@ -170,7 +175,7 @@ class Connection:
 
         # Side by side, so that one reply is parsed while the cluster makes the next.
         parts = chunked([id for id in ids if id], DOCUMENTS_PER_REQUEST)
-        for found in each_in_order(lambda batch: self.patiently(lambda: fetch(batch)), parts):
+        for found in each_in_order(lambda batch: self.retry(lambda: fetch(batch)), parts):
             yield from found
 
     def write(
@@ -184,7 +189,7 @@ class Connection:
         lines: list[bytes] = []
         size = 0
         for line in map(Write.encoded, writes):
-            if lines and size + len(line) > LARGEST_BULK_BYTES:
+            if lines and size + len(line) > MAX_BULK_BYTES:
                 outcomes += self._bulk(lines, refresh, on_block)
                 lines, size = [], 0
             lines.append(line)
@@ -220,5 +225,5 @@ class Connection:
                 on_block()
                 send_the_rest()
 
-        self.patiently(attempt)
+        self.retry(attempt)
         return [outcomes[number] for number in range(len(lines))]

@@ -113,7 +113,7 @@ def test_results_longer_than_one_request(store, monkeypatch):
     monkeypatch.setattr(listing, "MAX_HITS", 7)
     monkeypatch.setattr(listing, "PAGES_PER_REQUEST", 5)
     monkeypatch.setattr(listing, "MAX_TERMS", 4)
-    monkeypatch.setattr(connection, "LARGEST_BULK_BYTES", 20_000)
+    monkeypatch.setattr(connection, "MAX_BULK_BYTES", 20_000)
     pages = [made_up(number, volume=f"volume {number // 2}") for number in range(30)]
     store.put(store.model_id(), pages)
     assert [page.id for page in store.scan()] == ids(pages)
