@@ -63,7 +63,7 @@ def _bare_margin(grey: Grey) -> Grey:
     """The emptiest side of a page, which stands for a blank leaf. If each side holds writing, a plain white one."""
     marks = trace_marks(grey)
     writing = marks.select(marks.boxes()[:, 3] < 5 * marks.size)
-    x, y = (writing.points * marks.to_page.diagonal() / grey.shape[::-1]).T
+    x, y = (writing.points * marks.to_page.diagonal()[:2] / grey.shape[::-1]).T
     height, width = np.array(grey.shape) // 6
     sides = [
         (y < 1 / 6, grey[:height]),

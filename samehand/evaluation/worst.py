@@ -45,7 +45,7 @@ def _hit(store: Store, heading: str, hit: Found | None) -> dict[str, Any]:
 def _shown(store: Store, id_: str, writer: str) -> dict[str, Any]:
     exhibit = Exhibit(next(read_queries(store, StoredQuery(id_))))
     outlines, page = exhibit.query.outlines, store.pages([id_])[id_]
-    size = outlines.size * abs(outlines.to_page[:, 0]).max()
+    size = outlines.size_on_page
     return {
         "caption": f"{writer} · {page_name(page_record(page))} · size {size:.1f} px · amount {page.amount:,.0f}",
         "strip": drawing.data_uri(drawing.encode(exhibit.strip(STRIP))),

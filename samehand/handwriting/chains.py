@@ -32,7 +32,7 @@ def to_streams(packed: NDArray[np.int32], starts: NDArray[np.int32]) -> tuple[ND
 def from_streams(
     pairs: NDArray[np.uint8], counts: NDArray[np.int32], firsts: NDArray[np.int32], starts: NDArray[np.int32]
 ) -> NDArray[np.int16]:
-    """(n, 2): the points again, from the streams laid end to end and each outline's first point."""
+    """(n, 2): the points, from the streams laid end to end and each outline's first point. Empty if they run out."""
     packed, places = np.empty(starts[-1] + 1, np.int32), np.zeros(STREAMS, np.uint64)
     for before in range(STREAMS - 1):
         places[before + 1] = places[before] + np.uint64(counts[before])
@@ -40,6 +40,8 @@ def from_streams(
         own, here, stream = packed[starts[outline] :], firsts[outline], np.uint64(OPENING)
         own[0] = here
         for n in range((starts[outline + 1] - starts[outline]) // 2):
+            if places[stream] >= len(pairs):
+                return np.empty((0, 2), np.int16)
             pair = pairs[places[stream]]
             places[stream] += np.uint64(1)
             stream = np.uint64(pair & 7)

@@ -16,8 +16,14 @@ from samehand.errors import ArchiveError
 MIN_WRITING = 40.0
 # In pixels. Nothing smaller can be read.
 SMALLEST_SIZE = 5.0
+LARGEST_SIZE = 1500.0
+# Of the traced frame. Coordinates have 16 bits, and the area is a bound on memory.
+LONGEST_SIDE = 30_000
+MAX_PIXELS = 40e6
 
-_HEADER = struct.Struct("<3i8d")
+# Read as the count that begins the header of ink version 3, this is negative.
+_MARK = b"ink\xff"
+_HEADER, _HEADER_3 = struct.Struct("<3i12dH"), struct.Struct("<3i8d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +39,17 @@ class Outlines:
     holes: NDArray[np.bool_]  # (m,)
     size: float  # the writing size, in traced pixels
     skew: float  # of the lines, in radians, clockwise; `points` are not corrected for it
-    to_page: NDArray[np.float64]  # (2, 3): from the traced frame to pixels of the page
+    to_page: NDArray[np.float64]  # (3, 3): the homography from the traced frame to pixels of the page
     width: int  # of the page
     height: int
+    quality: float = 1.0  # of the scan, from 0 (useless) to 1 (clean): how little it has disturbed the signature
+    flaw: str | None = None  # of a poor scan, its cause and remedy: "out of focus; scan at 300 dpi"
 
     @classmethod
     def none(cls, width: int, height: int) -> Self:
         """Those of a page without writing."""
         points, starts, holes = np.zeros((0, 2), np.int16), np.zeros(1, np.int32), np.zeros(0, bool)
-        return cls(points, starts, holes, SMALLEST_SIZE, 0.0, np.eye(2, 3), width, height)
+        return cls(points, starts, holes, SMALLEST_SIZE, 0.0, np.eye(3), width, height)
 
     def __len__(self) -> int:
         return len(self.holes)
@@ -53,7 +61,13 @@ class Outlines:
 
     @property
     def size_on_page(self) -> float:
-        return float(self.size * abs(np.linalg.det(self.to_page[:, :2])) ** 0.5)
+        return self.size * self.scale_on_page
+
+    @property
+    def scale_on_page(self) -> float:
+        """Pixels of the page for each traced pixel, amid the writing."""
+        middle = self.points[self.starts[:-1]].mean(axis=0) if len(self) else (0, 0)
+        return float(abs(np.linalg.det(self.to_page) / (self.to_page[2] @ (*middle, 1)) ** 3) ** 0.5)
 
     def lengths(self) -> NDArray[np.int32]:
         return np.diff(self.starts)
@@ -80,14 +94,15 @@ class Outlines:
 
     def page_boxes(self, boxes: NDArray[np.int32]) -> NDArray[np.int32]:
         """Boxes of the traced frame, in pixels of the page."""
-        corner, opposite = self._on_page(boxes[:, :2] - 0.5), self._on_page(boxes[:, :2] + boxes[:, 2:] - 0.5)
-        return np.hstack([np.minimum(corner, opposite) + 0.5, abs(opposite - corner)]).round().astype(np.int32)
+        corners = self._on_page(boxes[:, :2] - 0.5 + boxes[:, 2:] * np.array([[[0, 0]], [[0, 1]], [[1, 0]], [[1, 1]]]))
+        return np.hstack([corners.min(axis=0) + 0.5, np.ptp(corners, axis=0)]).round().astype(np.int32)
 
     def extent(self) -> NDArray[np.int32]:
         """The box round all the outlines, in pixels of the page."""
-        boxes = self.boxes()
-        low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
-        return self.page_boxes(np.array([[*low, *(high - low)]], np.int32))[0]
+        boxes = self.page_boxes(self.boxes())
+        low = boxes[:, :2].min(axis=0).clip(0)
+        high = np.minimum((boxes[:, :2] + boxes[:, 2:]).max(axis=0), (self.width, self.height))
+        return np.array([*low, *(high - low)], np.int32)
 
     def polygons(self) -> list[NDArray[np.float32]]:
         """Each outline in pixels of the page. Fill them by the even-odd rule."""
@@ -95,7 +110,8 @@ class Outlines:
         return [points[start:end] for start, end in pairwise(self.starts)]
 
     def _on_page(self, points: NDArray[np.number]) -> NDArray[np.float32]:
-        return (points @ self.to_page[:, :2].T + self.to_page[:, 2]).astype(np.float32)
+        mapped = points @ self.to_page[:, :2].T + self.to_page[:, 2]
+        return (mapped[..., :2] / mapped[..., 2:]).astype(np.float32)
 
     def to_bytes(self) -> bytes:
         """About two bits a point: chain codes, Huffman-coded."""
@@ -105,21 +121,67 @@ class Outlines:
         # The table's bytes differ in kind from column to column, so each column gets a code of its own.
         columns = table.astype("<i4").view(np.uint8).T
         pairs = (stream[:count] for stream, count in zip(streams, counts, strict=True))
-        header = _HEADER.pack(len(self), self.width, self.height, self.size, self.skew, *self.to_page.flat)
-        return header + _deflated([counts.astype("<i4"), *columns, *pairs])
+        flaw, numbers = (self.flaw or "").encode(), (self.size, self.skew, *self.to_page.flat, self.quality)
+        header = _HEADER.pack(len(self), self.width, self.height, *numbers, len(flaw))
+        content = header + flaw + _deflated([counts.astype("<i4"), *columns, *pairs])
+        return _MARK + _checksum(content) + content
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        count, width, height, size, skew, *to_page = _HEADER.unpack_from(data)
-        body = zlib.decompress(data[_HEADER.size :])
-        counts = np.frombuffer(body, "<i4", _chains().STREAMS)
-        columns, pairs = np.split(np.frombuffer(body, np.uint8, offset=counts.nbytes), [8 * count])
-        lengths, moves = columns.reshape(8, count).T.copy().view("<i4").T
-        if not len(pairs) == counts.sum() == (lengths >> 2).sum():  # the compiled loop checks no bounds
-            raise ArchiveError("A page's stored outlines are damaged. Ingest the scans into a new archive.")
-        starts = starts_of(lengths >> 1)
-        points = _chains().from_streams(pairs, counts, moves.cumsum(dtype=np.int32), starts)
-        return cls(points, starts, lengths & 1 == 1, size, skew, np.reshape(to_page, (2, 3)), width, height)
+        """Those stored by ink version 3 have no checksum and no quality, and count as sound scans."""
+        try:
+            if data.startswith(_MARK):
+                checksum, content = data[4:8], data[8:]
+                _require(checksum == _checksum(content))
+                count, width, height, size, skew, *to_page, quality, letters = _HEADER.unpack_from(content)
+                flaw, body = content[_HEADER.size :][:letters].decode(), content[_HEADER.size + letters :]
+            else:
+                count, width, height, size, skew, *affine = _HEADER_3.unpack_from(data)
+                to_page, quality, flaw, body = [*affine, 0.0, 0.0, 1.0], 1.0, "", data[_HEADER_3.size :]
+            chains = _inflated(body, count)
+            outlines = cls(*chains, size, skew, np.reshape(to_page, (3, 3)), width, height, quality, flaw or None)
+            outlines._check()
+        except (ValueError, struct.error, zlib.error) as error:
+            raise ArchiveError("A page's stored outlines are damaged. Remove the page and ingest it again.") from error
+        return outlines
+
+    def _check(self) -> None:
+        """All that the compiled loops take for granted: they check no bounds."""
+        _require(SMALLEST_SIZE <= self.size <= LARGEST_SIZE and abs(self.skew) <= np.pi and 0 <= self.quality <= 1)
+        _require(min(self.width, self.height) > 0 and not self.holes[:1].any())
+        _require(bool((abs(self.to_page) < 1e9).all()) and 1e-9 < abs(np.linalg.det(self.to_page)) < 1e9)
+        if len(self):
+            boxes, gaps = self.boxes(), self.points[self.starts[:-1]] - self.points[self.starts[1:] - 1]
+            right, bottom = (boxes[:, :2] + boxes[:, 2:]).max(axis=0).tolist()
+            _require(boxes.min() >= 0 and max(right, bottom) <= LONGEST_SIDE and right * bottom <= 1.1 * MAX_PIXELS)
+            _require(
+                abs(gaps).max() <= 1 and (np.array([[0, right], [0, bottom], [1, 1]]).T @ self.to_page[2] > 0).all()
+            )
+
+
+def _require(holds: bool | np.bool_) -> None:
+    if not holds:
+        raise ValueError
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)
+
+
+def _inflated(data: bytes, count: int) -> tuple[NDArray[np.int16], NDArray[np.int32], NDArray[np.bool_]]:
+    """The points, starts and holes of `count` outlines."""
+    unpacker = zlib.decompressobj()
+    body = unpacker.decompress(data, 8 * len(data) + 1)  # a Huffman code spends at least a bit on each byte
+    _require(unpacker.eof and not unpacker.unused_data and count >= 0)
+    counts = np.frombuffer(body, "<i4", _chains().STREAMS)
+    columns, pairs = np.split(np.frombuffer(body, np.uint8, offset=counts.nbytes), [8 * count])
+    lengths, moves = columns.reshape(8, count).T.copy().view("<i4").T
+    _require((counts >= 0).all() and (lengths >= 2).all() and len(pairs) == counts.sum() == (lengths >> 2).sum())
+    _require(len(body) < 2**30)  # so that the points can be counted in 32 bits
+    starts = starts_of(lengths >> 1)
+    points = _chains().from_streams(pairs, counts, moves.cumsum(dtype=np.int32), starts)
+    _require(len(points) == starts[-1])
+    return points, starts, lengths & 1 == 1
 
 
 def _chains() -> ModuleType:

@@ -5,7 +5,7 @@ import base64
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from skimage.transform import AffineTransform
+from skimage.transform import AffineTransform, ProjectiveTransform
 
 from samehand.handwriting.outlines import Outlines
 
@@ -146,9 +146,9 @@ def _ramp(start: tuple[int, ...], end: tuple[int, ...]) -> Pixels:
     return np.linspace(start, end, 256).round().astype(np.uint8)[None]
 
 
-def _to_picture(outlines: Outlines, size: Size) -> AffineTransform:
+def _to_picture(outlines: Outlines, size: Size) -> ProjectiveTransform:
     """From the traced frame to a picture of the page that has this size."""
-    to_page = AffineTransform(matrix=np.vstack([outlines.to_page, (0, 0, 1)]))
+    to_page = ProjectiveTransform(matrix=outlines.to_page)
     return to_page + _scaling(size[0] / outlines.width, size[1] / outlines.height)
 
 
@@ -157,12 +157,12 @@ def _scaling(across: float, down: float) -> AffineTransform:
     return AffineTransform(scale=(across, down), translation=((across - 1) / 2, (down - 1) / 2))
 
 
-def _warp(pixels: Pixels, transform: AffineTransform, size: Size, outside: float | tuple[float, ...]) -> Pixels:
-    """Halved first where the transform shrinks much, since `warpAffine` does not average."""
-    while abs(np.linalg.det(transform.params)) < 0.3 and min(pixels.shape[:2]) > 1:
+def _warp(pixels: Pixels, transform: ProjectiveTransform, size: Size, outside: float | tuple[float, ...]) -> Pixels:
+    """Halved first where the transform shrinks much, since `warpPerspective` does not average."""
+    while abs(np.linalg.det(transform.params / transform.params[2, 2])) < 0.3 and min(pixels.shape[:2]) > 1:
         pixels, transform = np.asarray(cv2.pyrDown(pixels)), AffineTransform(scale=2) + transform
     border = outside if isinstance(outside, tuple) else (outside,)
-    return np.asarray(cv2.warpAffine(pixels, transform.params[:2], size, flags=cv2.INTER_LINEAR, borderValue=border))
+    return np.asarray(cv2.warpPerspective(pixels, transform.params, size, borderValue=border))
 
 
 def _resized(ink: Pixels, size: Size) -> Pixels:

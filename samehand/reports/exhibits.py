@@ -45,7 +45,7 @@ class Exhibit:
         box = drawing.fullest_strip(outlines, size[0] / size[1])
         at_hand = self.query.origin and not is_url(self.query.origin.location)
         if at_hand and outlines.width * outlines.height <= MAX_PIXELS_FOR_A_STRIP:
-            on_page = box[2] * np.hypot(*outlines.to_page[:, 0])
+            on_page = box[2] * outlines.scale_on_page
             halvings = max(0, int(np.log2(on_page / size[0])))
             if (scan := self.scan(-(-max(outlines.width, outlines.height) >> halvings))) is not None:
                 return drawing.strip_of_scan(scan, outlines, box, size)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from samehand.errors import InputError
 from samehand.handwriting.ink.tracing import trace_page
 from samehand.handwriting.outlines import MIN_WRITING, Outlines
@@ -19,9 +21,8 @@ def trace_scan(scan: Scan, region: Region | None = None) -> Outlines:
         left, top = int(x * scan.scale), int(y * scan.scale)
         right, bottom = int((x + width) * scan.scale) + 1, int((y + height) * scan.scale) + 1
         outlines = trace_page(scan.grey[top:bottom, left:right].copy())
-    to_page = outlines.to_page.copy()
-    to_page[:, 2] += (left, top)
-    return replace(outlines, to_page=to_page / scan.scale, width=scan.width, height=scan.height)
+    to_page = np.array([[1, 0, left], [0, 1, top], [0, 0, scan.scale]]) @ outlines.to_page / scan.scale
+    return replace(outlines, to_page=to_page, width=scan.width, height=scan.height)
 
 
 def on_page(region: Region, width: int, height: int) -> Region:

@@ -21,7 +21,7 @@ boxes = st.tuples(st.integers(0, 30), st.integers(0, 20), st.integers(1, 30), st
 def test_outlines_are_filled_to_the_ink_they_were_traced_from(ink, box):
     chains, tree = cv2.findContours(ink, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     points, starts = np.concatenate(chains)[:, 0].astype(np.int16), starts_of(np.array([len(c) for c in chains]))
-    outlines = Outlines(points, starts, tree[0, :, 3] >= 0, 5.0, 0.0, np.eye(2, 3), 60, 40)
+    outlines = Outlines(points, starts, tree[0, :, 3] >= 0, 5.0, 0.0, np.eye(3), 60, 40)
     x, y, width, height = box
     assert np.array_equal(drawing.raster(outlines, box), ink[y : y + height, x : x + width])
 
@@ -29,8 +29,8 @@ def test_outlines_are_filled_to_the_ink_they_were_traced_from(ink, box):
 def test_strip_of_a_sideways_scan_is_upright_and_agrees_with_its_ink():
     page = generate_page(3, 1)
     upright = trace_page(page)
-    turn = np.array([[0, -1, page.shape[0] - 1], [1, 0, 0]])  # a quarter clockwise
-    sideways = replace(upright, to_page=turn @ np.vstack([upright.to_page, (0, 0, 1)]), width=780, height=1500)
+    turn = np.array([[0, -1, page.shape[0] - 1], [1, 0, 0], [0, 0, 1]])  # a quarter clockwise
+    sideways = replace(upright, to_page=turn @ upright.to_page, width=780, height=1500)
     box = drawing.fullest_strip(sideways, 3)
     cut = drawing.strip_of_scan(cv2.merge([np.rot90(page, -1).copy()] * 3), sideways, box, (600, 200))
     assert np.corrcoef(cut[..., 1].ravel(), drawing.strip_of_ink(upright, box, (600, 200))[..., 1].ravel())[0, 1] > 0.85

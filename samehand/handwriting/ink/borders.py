@@ -10,10 +10,7 @@ from numpy.typing import NDArray
 
 from samehand.handwriting.chains import gather
 from samehand.handwriting.compiled import kernel
-from samehand.handwriting.outlines import starts_of
-
-# Coordinates have 16 bits.
-LONGEST_SIDE = 30_000
+from samehand.handwriting.outlines import LONGEST_SIDE, starts_of
 
 # Images here have a bit for each pixel, row after row, so that a whole page stays in the cache.
 Bits = NDArray[np.uint64]

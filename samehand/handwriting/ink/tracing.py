@@ -4,20 +4,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.ink.borders import LONGEST_SIDE, trace_ink
+from samehand.handwriting.ink.borders import trace_ink
 from samehand.handwriting.ink.classifier import handwriting_of
 from samehand.handwriting.ink.contrast import Grey, darkness, find_ink, is_negative, sharp_edged
 from samehand.handwriting.ink.measures import measured, writing_size
+from samehand.handwriting.ink.quality import assessed
 from samehand.handwriting.ink.rules import erase_rules
-from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.outlines import LONGEST_SIDE, MAX_PIXELS, Outlines
 
-INK_VERSION = 3
+INK_VERSION = 4
 
 # Writing sizes, in pixels, that are traced as they are. Smaller writing is enlarged and larger reduced.
 SMALLEST_SIZE, LARGEST_SIZE = 16, 36
 MAX_ENLARGEMENT = 3.0
-# Of the traced frame: a bound on memory.
-MAX_PIXELS = 40e6
 # The first look, which only estimates the writing size, reads upright strips that hold about this many pixels.
 GLANCE_PIXELS = 7e5
 STRIP = 128
@@ -39,7 +38,7 @@ def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines
     better = _scale_for(writing.size / scale, grey)
     if len(writing) and (turns or max(better / scale, scale / better) > MISJUDGED):
         writing = handwriting_of(_trace(grey, mask, better, turns)).writing
-    return writing if writing.size_on_page >= LEGIBLE else Outlines.none(*grey.shape[::-1])
+    return assessed(writing) if writing.size_on_page >= LEGIBLE else Outlines.none(*grey.shape[::-1])
 
 
 def trace_marks(grey: Grey) -> Outlines:
@@ -78,7 +77,7 @@ def _trace(grey: Grey, mask: NDArray[np.bool_] | None, scale: float, turns: int)
     if mask is not None:
         dark *= cv2.resize(mask.astype(np.uint8), dark.shape[::-1], interpolation=cv2.INTER_NEAREST)
     across, down = grey.shape[1] / dark.shape[1], grey.shape[0] / dark.shape[0]
-    to_page = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]])
+    to_page = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
     for _ in range(turns):
         to_page = to_page @ [[0, -1, dark.shape[1] - 1], [1, 0, 0], [0, 0, 1]]
         dark = cv2.rotate(dark, cv2.ROTATE_90_COUNTERCLOCKWISE)

@@ -15,7 +15,7 @@ def outlines_of(ink, size=20.0):
     points = np.concatenate(chains or [np.zeros((0, 1, 2))]).reshape(-1, 2).astype(np.int16)
     holes = tree[0, :, 3] >= 0 if chains else np.zeros(0, bool)
     starts = starts_of(np.array([len(chain) for chain in chains], np.int32))
-    return Outlines(points, starts, holes, size, 0.0, np.eye(2, 3), *ink.shape[::-1])
+    return Outlines(points, starts, holes, size, 0.0, np.eye(3), *ink.shape[::-1])
 
 
 def stroke(points):

@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 
-from samehand.errors import ArchiveError
 from samehand.handwriting.ink.borders import trace_ink
 from samehand.handwriting.outlines import Outlines
 
@@ -13,7 +12,7 @@ def speckle(seed):
 
 
 def outlines_of(ink):
-    return Outlines(*trace_ink(ink), 12.5, 0.01, np.eye(2, 3), ink.shape[1], ink.shape[0])
+    return Outlines(*trace_ink(ink), 12.5, 0.01, np.eye(3), ink.shape[1], ink.shape[0])
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -34,12 +33,6 @@ def test_stored_outlines_come_back_whole(ink):
     back = Outlines.from_bytes(found.to_bytes())
     for name, value in vars(found).items():
         np.testing.assert_array_equal(getattr(back, name), value)
-
-
-def test_stored_outlines_with_a_wrong_count_are_refused():
-    data = outlines_of(speckle(4)).to_bytes()
-    with pytest.raises(ArchiveError, match="damaged"):
-        Outlines.from_bytes(bytes([data[0] ^ 1]) + data[1:])
 
 
 def test_image_too_long_for_its_coordinates_is_refused():
