@@ -3,17 +3,34 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from samehand.errors import ArchiveError, InputError, SamehandError, UsageError
+from samehand.errors import ArchiveError, InputError, NotFound, SamehandError, UsageError
 
 if TYPE_CHECKING:
     from samehand.archive import Archive
-    from samehand.search.comparing import verify
     from samehand.search.queries import StoredQuery
+    from samehand.verifying import verify, verify_known, verify_pairs
 
-__all__ = ["Archive", "ArchiveError", "InputError", "SamehandError", "StoredQuery", "UsageError", "verify"]
+__all__ = [
+    "Archive",
+    "ArchiveError",
+    "InputError",
+    "NotFound",
+    "SamehandError",
+    "StoredQuery",
+    "UsageError",
+    "verify",
+    "verify_known",
+    "verify_pairs",
+]
 
 # Imported on first use, so that `samehand --help` does not wait for NumPy.
-_MODULES = {"Archive": "archive", "StoredQuery": "search.queries", "verify": "search.comparing"}
+_MODULES = {
+    "Archive": "archive",
+    "StoredQuery": "search.queries",
+    "verify": "verifying",
+    "verify_known": "verifying",
+    "verify_pairs": "verifying",
+}
 
 
 def __getattr__(name: str) -> Any:

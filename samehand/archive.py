@@ -7,34 +7,45 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self
 
 from samehand.addresses import is_url
-from samehand.errors import UsageError
+from samehand.errors import NotFound, UsageError
 from samehand.ingest.runner import Runner
 from samehand.progress import Progress, no_progress
+from samehand.records import Location, Output, page_record, several
 from samehand.store.interface import Store
 from samehand.store.opening import open_store
 
 if TYPE_CHECKING:
     from samehand.handwriting.model import Model
+    from samehand.page import Page
     from samehand.records import (
         AdaptRecord,
         CopyRecord,
+        FailedPair,
+        FailureList,
         GroupRecord,
         IdentifyRecord,
         Image,
         IngestRecord,
+        PageList,
+        PageRecord,
+        Region,
         RemovedRecord,
         SearchRecord,
         StatusRecord,
         VerifyRecord,
+        VolumeRecord,
+        VolumeSummary,
+        WriterList,
+        WriterRecord,
     )
+    from samehand.reports.drawing import Pixels
+    from samehand.reports.exhibits import Exhibit
     from samehand.search.queries import QueryInput
     from samehand.search.searching import Judge
-    from samehand.store.filters import Where
-
-Location = str | os.PathLike[str]
+    from samehand.store.filters import Filter, Where
 
 
 class Archive:
@@ -76,10 +87,21 @@ class Archive:
         return self.open()
 
     @property
+    def location(self) -> str:
+        """The absolute folder or the URL, without credentials."""
+        return self.store.location
+
+    @property
+    def model_id(self) -> str:
+        return self.store.model_id()
+
+    @property
     def model(self) -> Model:
         from samehand.store.models import load_model
 
         return load_model(self.store)
+
+    # Adding and removing pages
 
     def ingest(self, sources: Image | Iterable[Image] = (), **options: Any) -> list[IngestRecord]:
         """Add pages, and return a record for each. Options are those of `ingesting`."""
@@ -120,6 +142,29 @@ class Archive:
                 store, runner, adapt=adapt, match=bool(self.broker) if match is None else match, progress=progress
             )
 
+    def remove(
+        self, sources: Location | Iterable[Location] = (), *, where: Where = (), text: str | None = None
+    ) -> list[RemovedRecord]:
+        """Take out files, folders, addresses, `FILE#page=N` or page ids; with a filter, only the pages that pass."""
+        from samehand.ingest.removing import remove_pages
+        from samehand.ingest.run import recalibrate
+
+        removed = remove_pages(self.store, several(sources), self._filter(where, text))
+        recalibrate(self.store)
+        return removed
+
+    def adapt(self, *, workers: int | None = None, progress: Progress | None = None) -> AdaptRecord:
+        """Refit the model to the archive's pages now. Ingest does so by itself each time the archive doubles."""
+        from samehand.ingest.adapt import adapt
+        from samehand.ingest.run import recalibrate
+
+        with closing(self._runner(workers)) as runner:
+            record = adapt(self.store, runner, progress or no_progress)
+        recalibrate(self.store)
+        return record
+
+    # Searching and verifying
+
     def search(self, queries: QueryInput | Iterable[QueryInput], **options: Any) -> list[SearchRecord]:
         """One record for each query page, with its `hits` or an `error`. Options are those of `searching`."""
         return list(self.searching(queries, **options))
@@ -145,12 +190,11 @@ class Archive:
         """Rank `top` pages from `offset` on, verify them, and leave out the rejected ones unless `all` is set."""
         from samehand.search.queries import check_region
         from samehand.search.searching import Search
-        from samehand.store.selection import archive_filter
 
         search = Search(
             store=self.store,
             judge=self._judge() if verify else None,
-            where=archive_filter(self.store, where, text),
+            where=self._filter(where, text),
             top=top,
             offset=offset,
             all=all,
@@ -162,24 +206,161 @@ class Archive:
         )
         return (search.pooled if pool else search.each)(several(queries), check_region(region))
 
+    def search_report(
+        self,
+        records: Iterable[SearchRecord],
+        queries: QueryInput | Iterable[QueryInput],
+        output: Output,
+        **options: Any,
+    ) -> None:
+        """Write the records of a search as a printable HTML file. `queries` and `options` are those of the search."""
+        from samehand.reports.html import write_search_report
+
+        write_search_report(output, self.store, records, several(queries), options)
+
     def identify(self, queries: QueryInput | Iterable[QueryInput], **options: Any) -> list[IdentifyRecord]:
         """For each query page, or for all with `pool=True`: the `writer`, None if unknown, and the `candidates`."""
+        return list(self.identifying(queries, **options))
+
+    def identifying(self, queries: QueryInput | Iterable[QueryInput], **options: Any) -> Iterator[IdentifyRecord]:
         from samehand.search.identify import identify
 
-        return list(identify(self.store, several(queries), **options))
+        return identify(self.store, several(queries), **options)
 
     def verify(self, a: QueryInput, b: QueryInput, **options: Any) -> VerifyRecord:
         """`samehand.verify`, with this archive's model and its pages as the reference population."""
-        from samehand.search.comparing import verify
+        from samehand.verifying import verify
 
         return verify(a, b, store=self.store, **options)
 
+    def verify_known(
+        self, questioned: QueryInput, known: QueryInput | Iterable[QueryInput], **options: Any
+    ) -> VerifyRecord:
+        from samehand.verifying import verify_known
+
+        return verify_known(questioned, known, store=self.store, **options)
+
+    def verify_pairs(
+        self, pairs: Location | Iterable[tuple[Any, ...]], **options: Any
+    ) -> Iterator[VerifyRecord | FailedPair]:
+        from samehand.verifying import verify_pairs
+
+        return verify_pairs(pairs, store=self.store, **options)
+
+    def compare(self, a: QueryInput, b: QueryInput, **options: Any) -> dict[str, Any]:
+        """The record of `verify` with its evidence: `shared` and `apart` shapes, a `plot`, and findings in words."""
+        from samehand.reports.evidence import explained
+        from samehand.search.comparing import compare
+
+        return explained(compare(self.store, a, b, **options))
+
+    # Writers
+
     def group(self, *, progress: Progress | None = None) -> list[GroupRecord]:
         """Sort the pages into candidate writers, store the groups, and return each page's."""
-        from samehand.writers.grouping import group_archive, group_records
+        self.regroup(progress=progress)
+        return list(self.groups())
+
+    def regroup(self, *, progress: Progress | None = None) -> None:
+        from samehand.writers.grouping import group_archive
 
         group_archive(self.store, progress=progress)
-        return list(group_records(self.store))
+
+    def groups(self, *, volume: Location | None = None) -> Iterator[GroupRecord]:
+        """Each page's group, as it stands."""
+        from samehand.store.filters import equal
+        from samehand.writers.grouping import group_records
+
+        where = (equal("volume", os.fspath(volume), os.path.abspath(volume)),) if volume else ()
+        return group_records(self.store, where)
+
+    def writers(self, *, text: str | None = None, offset: int = 0, limit: int = 20) -> WriterList:
+        """The groups, largest first. With `text`, those that have a page with these words in its name or entry."""
+        from samehand.reports.listings import list_writers
+
+        return list_writers(self.store, self._filter((), text), offset=offset, limit=limit)
+
+    def writer(self, group: str) -> WriterRecord:
+        from samehand.reports.listings import writer_record
+
+        return writer_record(self.store, group)
+
+    def letter_shapes(self, pages: Sequence[str], count: int = 16) -> Pixels:
+        """A picture of a row of the shapes that are common on the pages with these ids, and rare on others."""
+        from samehand.reports.alphabet import typical_shapes
+
+        return typical_shapes(self.store, pages, count)
+
+    # People's decisions
+
+    def name(self, group: str, name: str | None) -> None:
+        from samehand.writers import decisions
+
+        decisions.name_group(self.store, group, name)
+
+    def merge(self, group: str, other: str) -> None:
+        from samehand.writers import decisions
+
+        decisions.merge_groups(self.store, group, other)
+
+    def take_out(self, page: Location) -> None:
+        from samehand.store.selection import one_page
+        from samehand.writers import decisions
+
+        decisions.take_out(self.store, one_page(self.store, os.fspath(page)).id)
+
+    def undo(self) -> dict[str, Any] | None:
+        from samehand.writers import decisions
+
+        return decisions.undo(self.store)
+
+    # What the archive holds
+
+    def pages(
+        self, *, where: Where = (), text: str | None = None, offset: int = 0, limit: int = 100, counts: bool = False
+    ) -> PageList:
+        """Indexed `pages` by source and page number, their `total` and, if asked, their `counts` by facet."""
+        from samehand.reports.listings import list_pages
+
+        return list_pages(self.store, self._filter(where, text), offset=offset, limit=limit, counts=counts)
+
+    def page(self, page: Location) -> PageRecord:
+        """By its id, its file, or `FILE#page=N`."""
+        from samehand.store.selection import one_page
+
+        return page_record(one_page(self.store, os.fspath(page)))
+
+    def stored_page(self, id: str) -> Page:
+        """All that is kept about an indexed page. It takes only an id, so a server may pass on what it is sent."""
+        page = self.store.pages([id]).get(id)
+        if page is None or page.status != "indexed":
+            raise NotFound("The archive has no such page. It may have been removed.")
+        return page
+
+    def exhibit(self, id: str, region: Region | None = None) -> Exhibit:
+        """An indexed page, ready to be drawn."""
+        from samehand.reports.exhibits import Exhibit
+        from samehand.search.queries import StoredQuery, read_queries
+
+        return Exhibit(next(read_queries(self.store, StoredQuery(self.stored_page(id).id), region)))
+
+    def failures(self, *, offset: int = 0, limit: int = 100) -> FailureList:
+        """The `pages` that failed or were skipped, as ingest reported them."""
+        from samehand.reports.listings import list_failures
+
+        return list_failures(self.store, offset=offset, limit=limit)
+
+    def volumes(self, *, limit: int = 30) -> list[VolumeSummary]:
+        """Those with the most pages."""
+        from samehand.reports.listings import largest_volumes
+
+        return largest_volumes(self.store, limit)
+
+    def volume(self, page: str, *, offset: int | None = None, limit: int = 2000) -> VolumeRecord:
+        """The volume of the page with this id: its `pages` in order, each with its group."""
+        from samehand.reports.listings import volume_of
+
+        return volume_of(self.store, self.stored_page(page), offset=offset, limit=limit)
 
     def status(self, *, failures: int = 20) -> StatusRecord:
         from samehand.ingest.status import archive_status
@@ -191,32 +372,10 @@ class Archive:
             status["queued"] = queue_status(self.broker)
         return status
 
-    def remove(
-        self, sources: Location | Iterable[Location] = (), *, where: Where = (), text: str | None = None
-    ) -> list[RemovedRecord]:
-        """Take out files, folders, addresses, `FILE#page=N` or page ids; with a filter, only the pages that pass."""
-        from samehand.ingest.removing import remove_pages
-        from samehand.ingest.run import recalibrate
-        from samehand.store.selection import archive_filter
-
-        removed = remove_pages(self.store, several(sources), archive_filter(self.store, where, text))
-        recalibrate(self.store)
-        return removed
-
-    def adapt(self, *, workers: int | None = None, progress: Progress | None = None) -> AdaptRecord:
-        """Refit the model to the archive's pages now. Ingest does so by itself each time the archive doubles."""
-        from samehand.ingest.adapt import adapt
-        from samehand.ingest.run import recalibrate
-
-        with closing(self._runner(workers)) as runner:
-            record = adapt(self.store, runner, progress or no_progress)
-        recalibrate(self.store)
-        return record
-
     def export(
         self,
         what: str | Iterable[SearchRecord],
-        output: Location | TextIO,
+        output: Output,
         *,
         format: str | None = None,
         where: Where = (),
@@ -225,12 +384,11 @@ class Archive:
     ) -> int:
         """Write "pages", "groups", or the hits of some search records, as csv, jsonl or iiif. Returns the count."""
         from samehand.reports import export
-        from samehand.store.selection import archive_filter
 
         if not isinstance(what, str):
             rows, what = export.hit_rows(what), "hits"
         elif what in ("pages", "groups"):
-            chosen = archive_filter(self.store, where, text)
+            chosen = self._filter(where, text)
             rows = (export.page_rows if what == "pages" else export.group_rows)(self.store, chosen)
         else:
             raise UsageError(f"{what!r} cannot be exported. Give 'pages', 'groups', or the records of a search.")
@@ -242,6 +400,11 @@ class Archive:
         from samehand.store.copying import copy_archive
 
         return copy_archive(self.store, os.fspath(destination), progress or no_progress)
+
+    def _filter(self, where: Where, text: str | None) -> Filter:
+        from samehand.store.selection import archive_filter
+
+        return archive_filter(self.store, where, text)
 
     def _runner(self, workers: int | None) -> Runner:
         if self.broker:
@@ -260,9 +423,3 @@ class Archive:
         from samehand.verification.hits import judge_hits
 
         return judge_hits
-
-
-def several(given: Any) -> list[Any]:
-    """One input or many, as a list. Text, bytes and arrays can be iterated, but each is one input."""
-    one = isinstance(given, str | bytes | bytearray | memoryview) or hasattr(given, "__array_interface__")
-    return [given] if one or not isinstance(given, Iterable) else list(given)

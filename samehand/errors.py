@@ -13,6 +13,10 @@ class UsageError(SamehandError):
     exit_status = 2
 
 
+class NotFound(UsageError):
+    """No such page, group, decision or query."""
+
+
 class InputError(SamehandError):
     """One file, page or address cannot be read. Other inputs are unaffected."""
 

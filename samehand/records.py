@@ -1,7 +1,8 @@
 """The records that the Python API returns, and that the command line and the HTTP API print as JSON."""
 
 import os
-from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypeAlias
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TextIO, TypeAlias
 
 from typing_extensions import TypedDict  # pydantic refuses the one in `typing` before Python 3.12
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 Image: TypeAlias = "str | os.PathLike[str] | bytes | NDArray[Any]"
 # x, y, width and height, in pixels of the upright page.
 Region = tuple[int, int, int, int]
+Location = str | os.PathLike[str]
+# Where an export or a report goes: a path, or an open text file.
+Output = Location | TextIO
 
 
 class IngestRecord(TypedDict):
@@ -196,8 +200,65 @@ class WriterRecord(TypedDict):
     decades: list[int]
 
 
+class Stretch(TypedDict):
+    """Part of a long list."""
+
+    total: int
+    next_offset: int | None  # None at the end
+
+
+class PageList(Stretch):
+    pages: list[PageRecord]
+    counts: NotRequired[dict[str, dict[str, int]]]  # of them all, by writer, collection and decade
+
+
+class FailureList(Stretch):
+    pages: list[IngestRecord]
+
+
+class VolumeSummary(TypedDict):
+    volume: str
+    pages: int
+    first: str  # a page's id
+
+
+class Leaf(TypedDict):
+    id: str
+    name: str  # its label, page number or file
+    group: str | None
+    group_name: str | None
+
+
+class VolumeRecord(Stretch):
+    volume: str
+    offset: int
+    pages: list[Leaf]
+
+
+class WriterList(TypedDict):
+    groups: list[WriterRecord]
+    next_offset: int | None
+
+
 class ErrorRecord(TypedDict):
     error: str
+
+
+def several(given: Any) -> list[Any]:
+    """One input or many, as a list. Text, bytes and arrays can be iterated, but each is one input."""
+    one = isinstance(given, str | bytes | bytearray | memoryview) or hasattr(given, "__array_interface__")
+    return [given] if one or not isinstance(given, Iterable) else list(given)
+
+
+def parse_region(text: str) -> Region:
+    """Raises ValueError."""
+    try:
+        x, y, width, height = (int(part) for part in text.split(","))
+    except ValueError:
+        raise ValueError(f"{text!r} is not X,Y,W,H in whole pixels, such as 120,340,900,200") from None
+    if min(x, y) < 0 or min(width, height) <= 0:
+        raise ValueError(f"{text!r}: X and Y cannot be negative, and W and H must be above 0")
+    return x, y, width, height
 
 
 def ingest_record(page: Page, *, unchanged: bool = False) -> IngestRecord:

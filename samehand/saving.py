@@ -7,12 +7,27 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from samehand.errors import SamehandError
+from samehand.errors import SamehandError, UsageError
+from samehand.records import Output
+
+
+def check_report_path(output: Output | None) -> None:
+    """Before the work is done. `--report scan.jpg`, with the report's name forgotten, must not destroy the scan."""
+    if not isinstance(output, str | os.PathLike):
+        return
+    path = Path(output)
+    if not path.parent.is_dir() or path.is_dir():
+        raise UsageError(f"{path}: a report cannot be written there. Name a file in a folder that exists.")
+    if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{path}: this file exists and is not HTML. Give the report a name that ends in .html.")
 
 
 @contextmanager
-def whole_file(path: str | os.PathLike[str], encoding: str = "utf-8") -> Iterator[TextIO]:
+def whole_file(path: Output, encoding: str = "utf-8") -> Iterator[TextIO]:
     """An earlier file stays as it was until the new one is whole. A link, device or pipe is written through."""
+    if not isinstance(path, str | os.PathLike):
+        yield path
+        return
     in_place = os.path.exists(path) and not os.path.isfile(path)
     target = Path(path if in_place else os.path.realpath(path))
     partial = target if in_place else Path(f"{target}.{os.getpid()}.part")

@@ -19,14 +19,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from samehand.store.copying import copy_archive
-
     *source, destination = options.places
     if len(source) > 1 or not (source or options.archive):
         raise UsageError("Give one source and one destination: samehand copy letters http://127.0.0.1:9200/letters")
     options.archive = source[0] if source else options.archive
     with open_archive(options) as archive, progress_bar() as progress:
-        record = copy_archive(archive.store, destination, progress)
+        record = archive.copy_to(destination, progress=progress)
     if options.json:
         print_json(record)
     else:

@@ -27,7 +27,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     from samehand.archive import Archive
     from samehand.search.queries import StoredQuery
-    from samehand.store.filters import INDEXED
 
     tell = say if options.json else lambda text: print(plain(text), flush=True)
     home = demo_home(options.folder)
@@ -43,7 +42,7 @@ def run(options: Namespace) -> int:
             records = list(archive.ingesting(folder, metadata=labels, match=True, progress=progress))
         counts = ingest.report(records, as_json=False)
         pages = sorted((r["source"], r["page"], r["id"]) for r in records if r["status"] in ("indexed", "unchanged"))
-        if not pages or archive.store.count((INDEXED,)) < 2:
+        if not pages or archive.pages(limit=1)["total"] < 2:
             raise SamehandError(f"{folder}: the demo needs two or more pages with handwriting.")
         tell(f"{ingest.summary(counts)}\n\nSearching for the hand of the first page")
         (record,) = archive.search(StoredQuery(pages[0][2]))
@@ -51,19 +50,18 @@ def run(options: Namespace) -> int:
             print_json(record)
         else:
             search.show(record)
-        tell(
-            f"\nTo see the pages, and why they match:\n  samehand serve --archive {shlex.quote(archive.store.location)}"
-        )
+        tell(f"\nTo see the pages, and why they match:\n  samehand serve --archive {shlex.quote(archive.location)}")
     return exit_status(len(pages), counts["failed"])
 
 
 def demo_home(folder: str | None) -> Path:
-    """One for each folder, starter model and format, so that a demo never meets what another left behind."""
+    """One for each folder, starter model and release, so that a demo never meets what another left behind."""
+    from importlib.metadata import version
+
     from samehand.handwriting.model import Model
-    from samehand.store.interface import FORMAT_VERSION
 
     subject = os.path.realpath(folder) if folder else "generated"
-    name = hashlib.sha256(os.fsencode(f"{subject} {Model.starter().id} {FORMAT_VERSION}")).hexdigest()[:8]
+    name = hashlib.sha256(os.fsencode(f"{subject} {Model.starter().id} {version('samehand')}")).hexdigest()[:8]
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "samehand" / f"demo-{name}"
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from samehand.cli import options as shared
 from samehand.cli.output import plural, print_json, print_table, progress_bar, say
 from samehand.errors import UsageError
+from samehand.saving import check_report_path
 
 if TYPE_CHECKING:
     from samehand.evaluation.labels import Labelled
@@ -33,14 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from samehand.evaluation.labels import labelled_pages
-    from samehand.reports.rendering import check_report_path
 
     if options.writers == 1:
         raise UsageError("--writers must be at least 2.")
     if options.report and options.protocol == "paper":
         raise UsageError("--report shows whole pages, so it goes with the leave-one-out protocol. Try --method paper.")
-    if options.report:
-        check_report_path(options.report)
+    check_report_path(options.report)
     pages = labelled_pages(options.folder, options.labels, writer_column=options.writer_column, writers=options.writers)
     records = paper(pages) if options.protocol == "paper" else [leave_one_out(pages, options)]
     if options.json:
@@ -74,13 +73,13 @@ def leave_one_out(pages: list[Labelled], options: Namespace) -> dict[str, Any]:
         record = {
             "protocol": options.protocol,
             "method": options.method,
-            "model": archive.store.model_id(),
+            "model": archive.model_id,
             "pages": len(pages),
             "writers": len({page.writer for page in pages}),
             **ranking_figures(outcomes),
         }
         if options.report:
-            save_report(options.report, worst_queries_page(archive.store, outcomes, record))
+            save_report(options.report, worst_queries_page(archive, outcomes, record))
             say(f"The worst queries are in {options.report}")
     return record
 

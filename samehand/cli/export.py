@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from samehand.cli.options import add_archive, add_json, open_archive
 from samehand.cli.output import exit_status, plural, say
-from samehand.cli.search import add_search, searching
+from samehand.cli.search import add_search, search_options
 from samehand.errors import SamehandError, UsageError
 
 if TYPE_CHECKING:
@@ -49,7 +49,9 @@ def run(options: Namespace) -> int:
 
     with open_archive(options) as archive:
         count = archive.export(
-            noting_errors(searching(archive, options.images, options)) if options.images else options.what,
+            noting_errors(archive.searching(options.images, **search_options(options)))
+            if options.images
+            else options.what,
             options.output or sys.stdout,
             format=options.format or ("jsonl" if options.json else None),
             where=options.where,

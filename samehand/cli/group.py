@@ -14,8 +14,8 @@ from samehand.cli import options as shared
 from samehand.cli.output import leaf, plural, print_json, print_table, progress_bar, say
 
 if TYPE_CHECKING:
+    from samehand.archive import Archive
     from samehand.records import GroupRecord
-    from samehand.store.interface import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,18 +32,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from samehand.store.filters import equal
-    from samehand.writers.grouping import group_archive, group_records
-
     with shared.open_archive(options) as archive:
         if options.name or options.merge or options.take_out or options.undo:
-            say(decide(archive.store, options))
+            say(decide(archive, options))
             return 0
         if not options.show:
             with progress_bar() as progress:
-                group_archive(archive.store, progress=progress)
-        where = (equal("volume", options.volume, os.path.abspath(options.volume)),) if options.volume else ()
-        records = group_records(archive.store, where)
+                archive.regroup(progress=progress)
+        records = archive.groups(volume=options.volume)
         if options.json:
             for record in records:
                 print_json(record)
@@ -52,19 +48,16 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def decide(store: Store, options: Namespace) -> str:
-    from samehand.store.selection import one_page
-    from samehand.writers import decisions
-
+def decide(archive: Archive, options: Namespace) -> str:
     if options.undo:
-        undone = decisions.undo(store)
+        undone = archive.undo()
         return undone["description"] if undone else "There is no decision to undo."
     if options.name:
-        decisions.name_group(store, *options.name)
+        archive.name(*options.name)
     elif options.merge:
-        decisions.merge_groups(store, *options.merge)
+        archive.merge(*options.merge)
     else:
-        decisions.take_out(store, one_page(store, options.take_out).id)
+        archive.take_out(options.take_out)
     return "Done. `samehand group --undo` takes it back."
 
 

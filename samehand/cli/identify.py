@@ -24,10 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from samehand.search.identify import identify
-
     with shared.open_archive(options) as archive:
-        records = identify(archive.store, options.images, pool=options.pool, region=options.region, top=options.top)
+        records = archive.identifying(options.images, pool=options.pool, region=options.region, top=options.top)
         return print_answers(records, show, as_json=options.json)
 
 

@@ -5,7 +5,6 @@ upgrade of samehand. It changes no cluster setting. Credentials come from SAMEHA
 """
 
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 
 from samehand.cli.options import add_archive, add_json
 from samehand.cli.output import print_json, say
@@ -20,8 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from samehand.addresses import Server, is_url, parse_location
-    from samehand.store.opensearch.connection import Connection
-    from samehand.store.opensearch.indices import install
+    from samehand.services.cluster import install_on
 
     if options.cluster:
         server = Server.parse(options.cluster)
@@ -34,8 +32,7 @@ def run(options: Namespace) -> int:
     else:
         say("An archive in a folder needs nothing installed.")
         return 0
-    with closing(Connection(server)) as connection:
-        installed = install(connection)
+    installed = install_on(server)
     if options.json:
         print_json({"cluster": server.url, "installed": installed})
     else:

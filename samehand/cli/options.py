@@ -7,6 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 from samehand.errors import UsageError
+from samehand.records import parse_region
 
 if TYPE_CHECKING:
     from samehand.archive import Archive
@@ -59,12 +60,9 @@ def add_workers(parser: ArgumentParser) -> None:
 
 def region(text: str) -> tuple[int, int, int, int]:
     try:
-        x, y, width, height = (int(part) for part in text.split(","))
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not X,Y,W,H in whole pixels, such as 120,340,900,200") from None
-    if min(x, y) < 0 or min(width, height) <= 0:
-        raise ArgumentTypeError(f"{text!r}: X and Y cannot be negative, and W and H must be above 0")
-    return x, y, width, height
+        return parse_region(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
 
 
 def positive(text: str) -> int:

@@ -6,14 +6,13 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from samehand.cli import options as shared
 from samehand.cli.output import leaf, plain, plural, print_answers, print_table, query_name, say
+from samehand.saving import check_report_path
 
 if TYPE_CHECKING:
-    from samehand.archive import Archive
     from samehand.records import Hit, SearchRecord
 
 
@@ -39,25 +38,19 @@ def add_search(parser: ArgumentParser) -> None:
     shared.add_broker(parser)
 
 
-def searching(archive: Archive, queries: list[str], options: Namespace) -> Iterator[SearchRecord]:
+def search_options(options: Namespace) -> dict[str, Any]:
     names = ("top", "offset", "all", "region", "pool", "where", "text", "other_volumes", "one_per", "method", "level")
-    chosen = {name: getattr(options, name) for name in names}
-    return archive.searching(queries, counts=getattr(options, "counts", False), **chosen)
+    return {name: getattr(options, name) for name in names}
 
 
 def run(options: Namespace) -> int:
-    if options.report:
-        from samehand.reports.rendering import check_report_path
-
-        check_report_path(options.report)
+    check_report_path(options.report)
     with shared.open_archive(options) as archive:
-        records = searching(archive, options.images, options)
+        records = archive.searching(options.images, counts=options.counts, **search_options(options))
         reported = list(records) if options.report else []
         status = print_answers(reported or records, show, as_json=options.json)
         if any("error" not in record for record in reported):
-            from samehand.reports.html import write_search_report
-
-            write_search_report(options.report, archive.store, reported, options.images, vars(options))
+            archive.search_report(reported, options.images, options.report, **search_options(options))
             say(f"The report is in {options.report}.")
     return status
 

@@ -46,8 +46,8 @@ def run(options: Namespace) -> int:
     )
     with shared.open_archive(options) as archive:
         server = Server(archive, access, port=options.port, scans=options.uploads)
-        say(f"Serving {archive.store.location} at {server.url} (Ctrl+C stops it)")
-        if not archive.store.find(limit=1):
+        say(f"Serving {archive.location} at {server.url} (Ctrl+C stops it)")
+        if not archive.pages(limit=1)["total"]:
             say("This archive is empty. Add scans in the Archive view, or check --archive.")
         server.run()
     return 0

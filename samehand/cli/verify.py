@@ -8,22 +8,18 @@ No archive is needed. With one, its hands are the population that the ratio is m
 
 from __future__ import annotations
 
-import os
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import samehand
 from samehand.cli import options as shared
 from samehand.cli.output import exit_status, leaf, plain, print_json, print_table, say
-from samehand.errors import InputError, UsageError
+from samehand.errors import UsageError
 
 if TYPE_CHECKING:
     from samehand.records import VerifyRecord
-    from samehand.search.comparing import Pair
-    from samehand.store.interface import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -45,88 +41,36 @@ def run(options: Namespace) -> int:
         raise UsageError("--report is for one pair: samehand verify A B --report FILE.")
     if (options.pairs and options.region_a) or (options.region_b and (options.pairs or options.known)):
         raise UsageError("With --pairs, give regions in the columns region_a and region_b. --known takes whole pages.")
-    if options.report:
-        from samehand.reports.rendering import check_report_path
-
-        check_report_path(options.report)
-    with shared.open_archive(options) if options.archive else nullcontext() as archive:
-        store = archive.store if archive else None
+    how = {"method": options.method, "level": options.level}
+    with shared.open_archive(options) if options.archive else nullcontext(samehand) as verifier:
         if options.pairs:
-            return run_pairs(store, options)
-        record = verify_one(store, options)
+            return show_pairs(verifier.verify_pairs(options.pairs, **how), as_json=options.json)
+        how["report"] = options.report
+        if options.known:
+            record = verifier.verify_known(options.images[0], options.known, region=options.region_a, **how)
+        else:
+            a, b = options.images
+            record = verifier.verify(a, b, region_a=options.region_a, region_b=options.region_b, **how)
     print_json(record) if options.json else show(record)
     return 0
 
 
-def verify_one(store: Store | None, options: Namespace) -> VerifyRecord:
-    from samehand.search.comparing import compare, verify_known
-
-    how = {"method": options.method, "level": options.level}
-    if options.known:
-        record = verify_known(options.images[0], options.known, store=store, region=options.region_a, **how)
-        if options.report:
-            from samehand.reports.html import write_known_report
-
-            write_known_report(options.report, store, record, options.images[0], options.known, options.region_a)
-        return record
-    a, b = options.images
-    comparison = compare(store, a, b, region_a=options.region_a, region_b=options.region_b, **how)
-    if options.report:
-        from samehand.reports.html import write_comparison_report
-
-        write_comparison_report(options.report, comparison)
-    return comparison.record
-
-
-def run_pairs(store: Store | None, options: Namespace) -> int:
-    from samehand.search.comparing import verify_pairs
-
-    typed, done, rows = read_pairs(options.pairs), 0, []
-    folder = os.path.dirname(options.pairs)
-    pairs = (replace(pair, a=located(str(pair.a), folder), b=located(str(pair.b), folder)) for pair in typed)
-    found: Iterable[Any] = verify_pairs(pairs, store=store, method=options.method, level=options.level)
-    for pair, record in zip(typed, found, strict=True):
-        record |= {"a": pair.a, "b": pair.b}
-        if options.json:
+def show_pairs(records: Iterable[Any], *, as_json: bool) -> int:
+    rows, failed = [], 0
+    for record in records:
+        if as_json:
             print_json(record)
         if "error" in record:
             say(record["error"])
+            failed += 1
             continue
-        done += 1
         note = record["reason"] or record["strength"]
-        rows.append([pair.a, pair.b, record["verdict"], f"{record['log10_lr']:+.1f}", note])
+        rows.append([record["a"], record["b"], record["verdict"], f"{record['log10_lr']:+.1f}", note])
         caution = record["caution"]
-    if rows and not options.json:
+    if rows and not as_json:
         print_table(["a", "b", "verdict", "log10 LR", "note"], rows)
         print(caution)
-    return exit_status(done, len(typed) - done)
-
-
-def read_pairs(path: str) -> list[Pair]:
-    from samehand.catalogue.tables import read_table
-    from samehand.search.comparing import Pair
-
-    pairs = []
-    for row in read_table(path, expect=("a", "b")).rows:
-        if not (row.cells["a"] and row.cells["b"]):
-            raise InputError(f"{path}, line {row.line}: a pair needs a file in both columns, a and b.")
-        cells = {re.sub(r"[\W_]", "", header): cell for header, cell in row.cells.items()}  # "Region A" too
-        try:
-            regions = [shared.region(text) if (text := cells.get(f"region{side}")) else None for side in "ab"]
-        except ArgumentTypeError as error:
-            raise InputError(f"{path}, line {row.line}: {error}.") from None
-        pairs.append(Pair(row.cells["a"], row.cells["b"], *regions))
-    if not pairs:
-        raise InputError(f"{path}: it holds no pairs.")
-    return pairs
-
-
-def located(name: str, folder: str) -> str:
-    """A relative path is taken from the current folder or, failing that, from the table's."""
-    file = name.rpartition("#page=")[0] or name
-    return (
-        os.path.join(folder, name) if not os.path.exists(file) and os.path.exists(os.path.join(folder, file)) else name
-    )
+    return exit_status(len(rows), failed)
 
 
 def show(record: VerifyRecord) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from samehand.archive import Archive
 from samehand.evaluation.leave_one_out import Found, Outcome
 from samehand.records import page_record
 from samehand.reports import drawing
@@ -16,7 +17,8 @@ LONGEST = 1100  # pixels
 STRIP = (720, 240)
 
 
-def worst_queries_page(store: Store, outcomes: Sequence[Outcome], figures: dict[str, Any]) -> Iterator[str]:
+def worst_queries_page(archive: Archive, outcomes: Sequence[Outcome], figures: dict[str, Any]) -> Iterator[str]:
+    store = archive.store
     searched = [outcome for outcome in outcomes if outcome.page.status == "indexed"]
     worst = sorted(searched, key=lambda outcome: (outcome.precision, _lead(outcome)))[:MAX_SHOWN]
     rows = (

@@ -1,13 +1,12 @@
 """Reports: one self-contained, printable HTML file of a comparison or a search."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from samehand.errors import InputError
 from samehand.handwriting.ink.tracing import INK_VERSION
-from samehand.records import Hit, Region, SearchRecord, VerifyRecord, page_record
+from samehand.records import Hit, Output, Region, SearchRecord, VerifyRecord, page_record
 from samehand.reports import drawing
 from samehand.reports.evidence import LIMITS, explained, in_words, sentence
 from samehand.reports.exhibits import Exhibit, page_name
@@ -16,7 +15,6 @@ from samehand.search.comparing import Comparison
 from samehand.search.queries import QueryInput, StoredQuery, open_pages, read_queries
 from samehand.store.interface import Store
 
-Location = str | os.PathLike[str]
 Searched = tuple[SearchRecord, Sequence[Exhibit]]  # with its query pages
 
 LONGEST = 1400  # pixels: about 400 dpi across half a printed page
@@ -25,12 +23,13 @@ HEADINGS = {"same": "Same hand", "different": "Different hand", "inconclusive": 
 SEARCH_LIMITS = [*LIMITS, "Only the hits listed were weighed. The same hand may be further down the ranking."]
 
 
-def write_comparison_report(path: Location, comparison: Comparison) -> None:
-    save_report(path, comparison_report(comparison, *map(Exhibit, comparison.queries)))
+def write_comparison_report(output: Output, comparison: Comparison) -> None:
+    pages = [_page(Exhibit(query), side) for query, side in zip(comparison.queries, "AB", strict=True)]
+    save_report(output, _comparison(explained(comparison), pages))
 
 
 def write_known_report(
-    path: Location,
+    output: Output,
     store: Store | None,
     record: VerifyRecord,
     questioned: QueryInput,
@@ -44,11 +43,11 @@ def write_known_report(
             note = f" ({'used, but' if sifted['used'] else 'left out'}: {sifted['reason']})" if sifted["reason"] else ""
             yield _page(Exhibit(query), f"B: known{note}")
 
-    save_report(path, _comparison(in_words(record), pages()))
+    save_report(output, _comparison(in_words(record), pages()))
 
 
 def write_search_report(
-    path: Location,
+    output: Output,
     store: Store,
     records: Iterable[SearchRecord],
     inputs: Iterable[QueryInput],
@@ -65,16 +64,8 @@ def write_search_report(
                 exhibits += [Exhibit(page.trace())] if page else []
             yield record, exhibits
 
-    save_report(path, search_report(store, searches(), options))
-
-
-def comparison_report(comparison: Comparison, a: Exhibit, b: Exhibit) -> Iterator[str]:
-    return _comparison(explained(comparison), [_page(a, "A"), _page(b, "B")])
-
-
-def search_report(store: Store, searches: Iterable[Searched], options: Mapping[str, Any]) -> Iterator[str]:
-    sections = (_search(store, record, exhibits, options) for record, exhibits in searches)
-    return render_report("search.html", model=store.model_id(), searches=sections, limits=SEARCH_LIMITS)
+    sections = (_search(store, record, exhibits, options) for record, exhibits in searches())
+    save_report(output, render_report("search.html", model=store.model_id(), searches=sections, limits=SEARCH_LIMITS))
 
 
 def _comparison(record: dict[str, Any], pages: Iterable[dict[str, Any]]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -13,18 +14,19 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from samehand.errors import InputError, SamehandError, UsageError
+from samehand.errors import InputError, NotFound, SamehandError, UsageError
 from samehand.records import ErrorRecord
 from samehand.web.access import Guard
 from samehand.web.api import holdings, pages, searches, writers
 from samehand.web.site import Site
-from samehand.web.uploads import NotFound
 
 log = logging.getLogger(__name__)
 
 STATIC = Path(__file__).parent / "static"
 SWEEP_SECONDS = 60
-STATUSES = {UsageError: 400, NotFound: 404, InputError: 422}
+STATUSES = {NotFound: 404, UsageError: 400, InputError: 422}
+# The system's own table cannot be trusted: a Windows registry may call a script text/plain, and browsers refuse that.
+MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 def create_app(site: Site) -> FastAPI:
@@ -44,6 +46,8 @@ def create_app(site: Site) -> FastAPI:
             sweeping.cancel()
             site.close()
 
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="samehand", version=version("samehand"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.state.site = site

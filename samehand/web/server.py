@@ -14,7 +14,7 @@ from samehand.web.access import Access
 from samehand.web.app import create_app
 from samehand.web.site import Site
 
-PATIENCE_SECONDS = 5  # for requests still running when it is told to stop
+SHUTDOWN_TIMEOUT = 5  # seconds, for requests still running when it is told to stop
 
 
 class Server:
@@ -23,11 +23,11 @@ class Server:
     def __init__(self, archive: Archive, access: Access, *, port: int, scans: str | Path | None = None) -> None:
         self._socket = _listen(access.host, port)
         try:
-            location = archive.open(create=not access.read_only).location
+            archive.open(create=not access.read_only)
         except BaseException:
             self._socket.close()
             raise
-        folder = Path(scans or Path("." if is_url(location) else location, "uploads")).resolve()
+        folder = Path(scans or Path("." if is_url(archive.location) else archive.location, "uploads")).resolve()
         self.site = Site(archive, access, folder)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(access.host, access.host)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}/"
@@ -37,7 +37,7 @@ class Server:
                 log_level="warning",
                 ws="none",
                 server_header=False,
-                timeout_graceful_shutdown=PATIENCE_SECONDS,
+                timeout_graceful_shutdown=SHUTDOWN_TIMEOUT,
             )
         )
 

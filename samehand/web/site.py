@@ -9,14 +9,12 @@ from typing import Any, TypeVar, cast
 from cachetools import LRUCache
 
 from samehand.archive import Archive
-from samehand.page import Page
 from samehand.parallel import cores
 from samehand.records import Region
 from samehand.reports.exhibits import Exhibit, base_name
-from samehand.search.queries import StoredQuery, read_queries
 from samehand.web.access import Access
 from samehand.web.jobs import Jobs
-from samehand.web.uploads import NotFound, Uploads
+from samehand.web.uploads import Uploads
 
 Record = TypeVar("Record")
 
@@ -55,20 +53,12 @@ class Site:
                     self.pictures[key] = content
         return content
 
-    def page(self, id_: str) -> Page:
-        page = self.archive.store.pages([id_]).get(id_)
-        if page is None or page.status != "indexed":
-            raise NotFound("The archive has no such page. It may have been removed.")
-        return page
-
     def exhibit(self, id_: str, region: Region | None = None) -> Exhibit:
         """A page of the archive or of an uploaded query. No request ever names a path."""
         if found := self.uploads.find(id_):
             return found[0].exhibit(found[1], region)
-        page = self.page(id_)
-        whole = next(read_queries(self.archive.store, StoredQuery(page.id)))
-        whole = replace(whole, name=base_name(page.source)) if self.access.read_only else whole
-        return Exhibit(next(read_queries(self.archive.store, whole, region)))
+        exhibit = self.archive.exhibit(id_, region)
+        return Exhibit(replace(exhibit.query, name=base_name(exhibit.query.name))) if self.access.read_only else exhibit
 
     def shown(self, record: Record) -> Record:
         """A public catalogue does not tell its visitors how the server's disk is laid out."""

@@ -17,7 +17,7 @@ from typing import IO
 from cachetools import LRUCache
 
 from samehand.addresses import is_url
-from samehand.errors import InputError, SamehandError, UsageError
+from samehand.errors import InputError, NotFound, UsageError
 from samehand.records import Region
 from samehand.reports.exhibits import Exhibit
 from samehand.search.queries import Query, trace_listed, turn_to_read
@@ -33,10 +33,6 @@ MAX_TRACINGS = 3  # remembered for each query: the page, and the last passages b
 MAX_LEAVES = 10_000
 LONGEST_NAME = 200  # bytes; file systems take 255
 ID = re.compile(r"(q[0-9a-f]{24})-(\d{1,6})")
-
-
-class NotFound(SamehandError):
-    """No such page, query or group."""
 
 
 @dataclass

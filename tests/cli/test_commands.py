@@ -1,14 +1,17 @@
 """The command line's contract: JSON Lines alone on standard output, and the exit statuses."""
 
+import ast
 import logging
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import tifffile
 from PIL import Image
 
+import samehand as package
 from samehand.cli.main import COMMANDS
 from samehand.cli.output import Messages, ProgressLines
 from samehand.generated import generate_page
@@ -158,3 +161,10 @@ def test_folder_of_queries_says_which_file_each_answer_is_for(samehand, ingested
     assert [record.get("file") for record in records] == [*files, None]
     assert f"{files[1]}: Generated writer 2" in samehand("identify", tmp_path, "--archive", ingested).out
     assert files[1] in samehand("export", "hits", tmp_path, "--top", 1, "--archive", ingested).out
+
+
+def test_commands_and_routes_never_reach_past_the_archive_for_its_store():
+    files = [file for part in ("cli", "web") for file in (Path(package.__file__).parent / part).rglob("*.py")]
+    trees = {file.name: ast.parse(file.read_text(encoding="utf-8")) for file in files}
+    reaching = [name for name, tree in trees.items() for node in ast.walk(tree) if getattr(node, "attr", "") == "store"]
+    assert trees and not reaching

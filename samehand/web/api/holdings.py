@@ -10,9 +10,8 @@ from pydantic import BaseModel
 
 from samehand.errors import ArchiveError, InputError
 from samehand.progress import Progress
-from samehand.records import JobRecord, StatusRecord, ingest_record
-from samehand.store.filters import INDEXED, present
-from samehand.web.api.parameters import Address, Limit, Offset, TheSite, WritableSite, gives, next_offset
+from samehand.records import FailureList, JobRecord, StatusRecord
+from samehand.web.api.parameters import Address, Limit, Offset, TheSite, WritableSite, gives
 from samehand.web.site import Site
 from samehand.web.uploads import check_scan, keep_scan, web_address
 
@@ -27,7 +26,7 @@ class SigningIn(BaseModel):
 def health(site: TheSite) -> dict[str, str]:
     """200 while the archive answers, and 503 when it does not. Needs no token."""
     try:
-        site.archive.store.model_id()
+        _ = site.archive.model_id
     except ArchiveError as error:
         raise HTTPException(503, "The archive does not answer.") from error
     return {"status": "ok"}
@@ -36,7 +35,7 @@ def health(site: TheSite) -> dict[str, str]:
 @routes.get("/session")
 def session(site: TheSite) -> dict[str, Any]:
     """What this server allows."""
-    pages = site.archive.store.count((INDEXED,))
+    pages = site.archive.pages(limit=1)["total"]
     return {"read_only": site.access.read_only, "largest_upload": site.access.largest_upload, "pages": pages}
 
 
@@ -58,13 +57,10 @@ def status(site: TheSite) -> StatusRecord:
     return site.archive.status()
 
 
-@routes.get("/failures")
-def failures(site: WritableSite, offset: Offset = 0, limit: Limit = 100) -> dict[str, Any]:
+@routes.get("/failures", **gives(FailureList))
+def failures(site: WritableSite, offset: Offset = 0, limit: Limit = 100) -> FailureList:
     """The `pages` that failed or were skipped, as ingest reported them."""
-    store, chosen = site.archive.store, (~INDEXED,)
-    total = store.count(chosen)
-    pages = [ingest_record(page) for page in store.find(chosen, offset=offset, limit=limit)]
-    return {"pages": pages, "total": total, "next_offset": next_offset(offset, limit, total)}
+    return site.archive.failures(offset=offset, limit=limit)
 
 
 @routes.post("/ingest", status_code=202)
@@ -99,7 +95,7 @@ def job(site: WritableSite) -> JobRecord:
 
 def _ingest(site: Site, sources: Sequence[str | os.PathLike[str]]) -> JobRecord:
     def work(progress: Progress) -> Generator[str, None, None]:
-        grouped = bool(site.archive.store.find((present("group"),), limit=1))  # then the new pages join their groups
+        grouped = bool(site.archive.writers(limit=1)["groups"])  # then the new pages join their groups
         records: Any = site.archive.ingesting(sources, match=grouped or None, progress=progress)
         with closing(records):
             yield from (record["status"] for record in records)

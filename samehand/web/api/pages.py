@@ -5,13 +5,8 @@ from typing import Any
 
 from fastapi import APIRouter, Response, UploadFile
 
-from samehand.page import Page
-from samehand.records import PageRecord, page_record
+from samehand.records import PageList, PageRecord, VolumeRecord, page_record
 from samehand.reports import drawing
-from samehand.reports.exhibits import base_name
-from samehand.search.searching import FACETS, MAX_FACET_VALUES
-from samehand.sources.files import natural_order
-from samehand.store.filters import INDEXED, equal, parse_filter
 from samehand.web.api.parameters import (
     Address,
     Conditions,
@@ -22,7 +17,6 @@ from samehand.web.api.parameters import (
     Words,
     gives,
     gives_file,
-    next_offset,
     region_of,
 )
 from samehand.web.site import Site
@@ -62,7 +56,7 @@ def _leaves(upload: Upload) -> list[dict[str, str]]:
     return [{"id": upload.id_of(page), "label": leaf.label or str(page)} for page, leaf in upload.leaves.items()]
 
 
-@routes.get("/pages")
+@routes.get("/pages", **gives(PageList))
 def list_pages(
     site: TheSite,
     where: Conditions = None,
@@ -70,22 +64,16 @@ def list_pages(
     offset: Offset = 0,
     limit: Limit = 100,
     counts: bool = False,
-) -> dict[str, Any]:
+) -> PageList:
     """Indexed `pages` by source and page number, their `total` and, if asked, their `counts` by facet."""
-    store, chosen = site.archive.store, (INDEXED, *parse_filter(where or (), text))
-    total = store.count(chosen)
-    pages = site.shown([page_record(page) for page in store.find(chosen, offset=offset, limit=limit)])
-    record: dict[str, Any] = {"pages": pages, "total": total, "next_offset": next_offset(offset, limit, total)}
-    if counts:
-        record["counts"] = {name: store.counts(field, chosen, limit=MAX_FACET_VALUES) for name, field in FACETS.items()}
-    return record
+    return site.shown(site.archive.pages(where=where or (), text=text, offset=offset, limit=limit, counts=counts))
 
 
 @routes.get("/pages/{id}", **gives(PageRecord))
 def one_page(site: TheSite, id: str) -> dict[str, Any]:
     """`scan` is false when the scan has moved or changed. An uploaded query has fewer keys, and its `leaves`."""
     if not (found := site.uploads.find(id)):
-        return {**site.shown(page_record(site.page(id))), "scan": bool(_scan(site, id, LONGEST))}
+        return {**site.shown(page_record(site.archive.stored_page(id))), "scan": bool(_scan(site, id, LONGEST))}
     upload, page = found
     query = upload.exhibit(page, None).query
     leaf = upload.leaves[page]
@@ -151,7 +139,7 @@ def _drawn(site: Site, id_: str, what: tuple[object, ...], draw: Callable[[], by
     if site.uploads.find(id_):  # never cached, or it would outlast its query
         with site.drawing:
             return draw()
-    return site.picture((id_, site.page(id_).ink_key, *what), draw)
+    return site.picture((id_, site.archive.stored_page(id_).ink_key, *what), draw)
 
 
 def picture_response(content: bytes, media_type: str = "image/jpeg") -> Response:
@@ -161,31 +149,10 @@ def picture_response(content: bytes, media_type: str = "image/jpeg") -> Response
 @routes.get("/volumes")
 def largest_volumes(site: TheSite) -> dict[str, Any]:
     """The 30 volumes with the most pages, each with the id of its `first`."""
-    store = site.archive.store
-    volumes = [
-        {"volume": volume, "pages": pages, "first": first.id}
-        for volume, pages in store.counts("volume", (INDEXED,), limit=30).items()
-        for first in store.find((INDEXED, equal("volume", volume)), limit=1)
-    ]
-    return {"volumes": site.shown(volumes)}
+    return {"volumes": site.shown(site.archive.volumes())}
 
 
-@routes.get("/volume")
-def volume_of_page(site: TheSite, page: str, offset: Offset | None = None, limit: Limit = 2000) -> dict[str, Any]:
+@routes.get("/volume", **gives(VolumeRecord))
+def volume_of_page(site: TheSite, page: str, offset: Offset | None = None, limit: Limit = 2000) -> VolumeRecord:
     """The volume that a page is in: its `pages` in order, each with its group. By default, those round that page."""
-    volume = site.page(page).volume
-    leaves = sorted(
-        (natural_order(leaf.source), leaf.page, leaf.id, _leaf_name(leaf), leaf.group, leaf.group_name)
-        for leaf in site.archive.store.scan((INDEXED, equal("volume", volume)))
-    )
-    if offset is None:
-        offset = next((at for at, leaf in enumerate(leaves) if leaf[2] == page), 0) // limit * limit
-    pages = [
-        dict(zip(("id", "name", "group", "group_name"), leaf[2:], strict=True)) for leaf in leaves[offset:][:limit]
-    ]
-    place = {"offset": offset, "total": len(leaves), "next_offset": next_offset(offset, limit, len(leaves))}
-    return site.shown({"volume": volume, "pages": pages, **place})
-
-
-def _leaf_name(page: Page) -> str:
-    return page.label or (f"page {page.page}" if page.origin.get("pages", 1) > 1 else base_name(page.source))
+    return site.shown(site.archive.volume(page, offset=offset, limit=limit))

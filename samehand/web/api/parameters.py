@@ -44,10 +44,6 @@ def region_of(text: str | None) -> Region | None:
     return check_region([int(number) for number in text.split(",")]) if text else None
 
 
-def next_offset(offset: int, limit: int, total: int) -> int | None:
-    return offset + limit if offset + limit < total else None
-
-
 def gives(record: Any) -> dict[str, Any]:
     """Options for a route that documents its record, but passes it on exactly as the command line prints it."""
     return {"response_model": None, "responses": {200: {"model": record}}}

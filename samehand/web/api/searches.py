@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from io import StringIO
 from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Response, UploadFile
 
 from samehand.errors import InputError
 from samehand.records import IdentifyRecord, SearchRecord, VerifyRecord
-from samehand.reports import html
-from samehand.reports.evidence import explained
-from samehand.reports.exhibits import Exhibit
-from samehand.search.comparing import Comparison, compare
+from samehand.search.queries import Query as Traced
 from samehand.web.api.parameters import (
     Conditions,
     Level,
@@ -96,7 +94,9 @@ def identify_file(site: TheSite, file: UploadFile, region: RegionText = None, pa
 @routes.get("/verify", **gives(VerifyRecord))
 def verify(site: TheSite, a: PageId, b: PageId, options: Pairing) -> VerifyRecord:
     """The record that `samehand verify --json --archive` prints."""
-    return _compared(site, a, b, options)[0].record
+    pair = _pair(site, a, b, options)
+    with site.working:
+        return site.archive.verify(*pair, method=options.method, level=options.level)
 
 
 @routes.post("/verify", **gives(VerifyRecord))
@@ -110,28 +110,30 @@ def verify_files(
 @routes.get("/compare", **gives(VerifyRecord))
 def compare_pages(site: TheSite, a: PageId, b: PageId, options: Pairing) -> dict[str, Any]:
     """`verify`, with its evidence: `shared` and `apart` shapes, a `plot`, and `findings`, `figures` and `limits`."""
-    return explained(_compared(site, a, b, options)[0])
+    pair = _pair(site, a, b, options)
+    with site.working:
+        return site.archive.compare(*pair, method=options.method, level=options.level)
 
 
 @routes.get("/reports/comparison", **gives_file("text/html"))
 def comparison_report(site: TheSite, a: PageId, b: PageId, options: Pairing) -> Response:
-    with site.drawing:
-        return _download("comparison", html.comparison_report(*_compared(site, a, b, options)))
+    pair, report = _pair(site, a, b, options), StringIO()
+    with site.working:
+        site.archive.verify(*pair, method=options.method, level=options.level, report=report)
+    return _download("comparison", report)
 
 
 @routes.get("/reports/search", **gives_file("text/html"))
 def search_report(site: TheSite, page: PageId, options: Searching) -> Response:
-    record = search(site, page, options)
+    record, report = search(site, page, options), StringIO()
     with site.drawing:
-        searched = (record, [site.exhibit(page, region_of(options.region))])
-        return _download("search", html.search_report(site.archive.store, [searched], vars(options)))
+        query = site.exhibit(page, region_of(options.region)).query
+        site.archive.search_report([record], query, report, **vars(options) | {"region": None})
+    return _download("search", report)
 
 
-def _compared(site: Site, a: str, b: str, options: PairOptions) -> tuple[Comparison, Exhibit, Exhibit]:
-    first, second = site.exhibit(a, region_of(options.region_a)), site.exhibit(b, region_of(options.region_b))
-    with site.working:
-        comparison = compare(site.archive.store, first.query, second.query, method=options.method, level=options.level)
-    return comparison, first, second
+def _pair(site: Site, a: str, b: str, options: PairOptions) -> tuple[Traced, Traced]:
+    return site.exhibit(a, region_of(options.region_a)).query, site.exhibit(b, region_of(options.region_b)).query
 
 
 def _answered(records: list[Record]) -> Record:
@@ -149,6 +151,6 @@ def _passing(site: Site, file: UploadFile, page: int) -> Iterator[str]:
         site.uploads.discard(upload)
 
 
-def _download(name: str, parts: Iterator[str]) -> Response:
+def _download(name: str, report: StringIO) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="samehand-{name}.html"'}
-    return Response("".join(parts), media_type="text/html", headers=headers)
+    return Response(report.getvalue(), media_type="text/html", headers=headers)

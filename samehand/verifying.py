@@ -1,0 +1,89 @@
+"""The ways to verify, each with its report. They need no archive; `Archive` gives them its own as `store`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from samehand.errors import InputError
+from samehand.records import FailedPair, Location, Output, Region, VerifyRecord, parse_region, several
+from samehand.saving import check_report_path
+from samehand.search import comparing
+from samehand.search.comparing import Pair
+from samehand.search.queries import QueryInput
+from samehand.store.interface import Store
+
+
+def verify(
+    a: QueryInput, b: QueryInput, *, store: Store | None = None, report: Output | None = None, **options: Any
+) -> VerifyRecord:
+    """Weigh whether two samples are in one hand. Options are `method`, `level`, `region_a` and `region_b`."""
+    check_report_path(report)
+    comparison = comparing.compare(store, a, b, **options)
+    if report is not None:
+        from samehand.reports.html import write_comparison_report
+
+        write_comparison_report(report, comparison)
+    return comparison.record
+
+
+def verify_known(
+    questioned: QueryInput,
+    known: QueryInput | Iterable[QueryInput],
+    *,
+    store: Store | None = None,
+    region: Region | None = None,
+    report: Output | None = None,
+    **options: Any,
+) -> VerifyRecord:
+    """One ratio for a questioned sample against the pages of `known`, which are said to be by one person."""
+    check_report_path(report)
+    samples = several(known)
+    record = comparing.verify_known(questioned, samples, store=store, region=region, **options)
+    if report is not None:
+        from samehand.reports.html import write_known_report
+
+        write_known_report(report, store, record, questioned, samples, region)
+    return record
+
+
+def verify_pairs(
+    pairs: Location | Iterable[tuple[Any, ...]], *, store: Store | None = None, **options: Any
+) -> Iterator[VerifyRecord | FailedPair]:
+    """A record for each `(a, b)` or `(a, b, region_a, region_b)`, or for each row of a table with such columns."""
+    if not isinstance(pairs, str | os.PathLike):
+        yield from comparing.verify_pairs((Pair(*pair) for pair in pairs), store=store, **options)
+        return
+    typed, folder = _read_pairs(os.fspath(pairs)), os.path.dirname(pairs)
+    located = (replace(pair, a=_located(str(pair.a), folder), b=_located(str(pair.b), folder)) for pair in typed)
+    for pair, record in zip(typed, comparing.verify_pairs(located, store=store, **options), strict=True):
+        record["a"], record["b"] = str(pair.a), str(pair.b)
+        yield record
+
+
+def _read_pairs(path: str) -> list[Pair]:
+    from samehand.catalogue.tables import read_table
+
+    pairs = []
+    for row in read_table(path, expect=("a", "b")).rows:
+        if not (row.cells["a"] and row.cells["b"]):
+            raise InputError(f"{path}, line {row.line}: a pair needs a file in both columns, a and b.")
+        cells = {re.sub(r"[\W_]", "", header): cell for header, cell in row.cells.items()}  # "Region A" too
+        try:
+            regions = [parse_region(text) if (text := cells.get(f"region{side}")) else None for side in "ab"]
+        except ValueError as error:
+            raise InputError(f"{path}, line {row.line}: {error}.") from None
+        pairs.append(Pair(row.cells["a"], row.cells["b"], *regions))
+    if not pairs:
+        raise InputError(f"{path}: it holds no pairs.")
+    return pairs
+
+
+def _located(name: str, folder: str) -> str:
+    """A relative path is taken from the current folder or, failing that, from the table's."""
+    file = name.rpartition("#page=")[0] or name
+    beside = not os.path.exists(file) and os.path.exists(os.path.join(folder, file))
+    return os.path.join(folder, name) if beside else name
