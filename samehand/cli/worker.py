@@ -8,6 +8,7 @@ OpenSearch's credentials come from SAMEHAND_USER, SAMEHAND_PASSWORD and SAMEHAND
 from argparse import ArgumentParser, Namespace
 
 from samehand.cli.options import add_broker, positive
+from samehand.cli.output import Messages
 from samehand.errors import UsageError
 
 
@@ -18,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--only",
         metavar="URL_OR_FOLDER",
-        help="refuse archives outside this cluster or folder, so that no message can send the password elsewhere",
+        help="refuse archives outside this cluster or folder (default, with a password: SAMEHAND_ARCHIVE's cluster)",
     )
     parser.add_argument("--check", action="store_true", help="only say, by exit status, if this host has one listening")
 
@@ -32,4 +33,4 @@ def run(options: Namespace) -> int:
         return 0 if listens_here(options.kind, options.broker) else 1
     from samehand.services.worker import start_worker
 
-    return start_worker(options.kind, options.broker, processes=options.processes, only=options.only)
+    return start_worker(options.kind, options.broker, processes=options.processes, only=options.only, log=Messages)

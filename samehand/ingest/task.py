@@ -1,7 +1,7 @@
 """The ingest worker's Celery tasks.
 
 Each of its processes hands the pages to a local runner of its own. So a page is read by the code that reads it without
-a broker, one that crashes or hangs fails alone in the same way, and no decoder runs in a forked process.
+a broker, and one that crashes or hangs fails alone in the same way.
 """
 
 import os

@@ -5,3 +5,4 @@ REDO = "samehand.redo"
 JUDGE = "samehand.judge"
 MATCH = "samehand.match"
 GROUP = "samehand.group"
+NAMES = (INDEX, REDO, JUDGE, MATCH, GROUP)

@@ -1,8 +1,10 @@
 """Both kinds of worker, doing what is also done without them, and saying what is wrong when they cannot."""
 
+import os
 import shutil
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -24,7 +26,7 @@ from tests.workers import Workers, database, to_the_last_digit, wait_until
 # In the worker's processes: a shorter time limit, and a file that exists only on the submitter's machine.
 ON_THE_WORKER = """
 import os, sys
-if "worker" in sys.orig_argv:
+if "samehand.ingest.local_worker" not in sys.orig_argv:
     from samehand.ingest import page_job
     page_job.PAGE_TIME_LIMIT = 3
     access = os.access
@@ -73,7 +75,7 @@ def test_page_that_crashes_hangs_or_is_out_of_reach_fails_alone_and_is_tried_aga
     (folder := tmp_path / "scans").mkdir()
     for name, scan in zip(["a", "crashes", "d", "elsewhere", "hangs", "z"], sorted(scans.glob("*.jpg")), strict=False):
         shutil.copy(scan, folder / f"{name}.jpg")
-    idle.start("ingest", PYTHONPATH=str(tmp_path))
+    idle.start("ingest", PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]))
     with Archive(tmp_path / "archive", broker=idle.broker) as archive:
         archive.ingest(folder, match=False)
         reasons = {Path(failure["source"]).stem: failure["reason"] for failure in archive.status()["failures"]}
@@ -129,6 +131,13 @@ def test_worker_refuses_an_archive_outside_its_cluster(idle, archive, scans, ope
     archive.broker = idle.broker
     with pytest.raises(SamehandError, match=f"serves only {opensearch_url}"):
         archive.search(scans / "generated-001-01.jpg")
+
+
+def test_worker_whose_processes_cannot_start_tells_the_sender_why(idle, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['cv2'] = None")
+    idle.start("verify", PYTHONPATH=os.pathsep.join([str(tmp_path), *sys.path]))
+    with closing(Job(idle.broker, str(tmp_path))) as job, pytest.raises(SamehandError, match="import of cv2"):
+        job.run_one(tasks.GROUP, BACKGROUND, Batch({}, 0))
 
 
 def test_broker_with_tls_and_a_password(own_services, archive, scans, tmp_path, samehand, monkeypatch):
