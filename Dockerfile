@@ -1,6 +1,6 @@
 FROM python:3.12.11-slim-bookworm
 
-COPY pyproject.toml README.md LICENSE /source/
+COPY pyproject.toml README.md LICENSE NOTICE /source/
 COPY samehand /source/samehand
 RUN pip install --no-cache-dir /source \
     && rm -r /source \

@@ -18,7 +18,7 @@ x-samehand: &samehand
     opensearch: {condition: service_healthy}
     redis: {condition: service_healthy}
 
-x-patience: &patience
+x-probing: &probing
   interval: 15s
   timeout: 10s
   retries: 5
@@ -45,7 +45,7 @@ services:
       - opensearch:/usr/share/opensearch/data
     ports: ["127.0.0.1:9200:9200"]
     healthcheck:
-      <<: *patience
+      <<: *probing
       test: >-
         curl -fsS -u "admin:$$OPENSEARCH_INITIAL_ADMIN_PASSWORD"
         "http://127.0.0.1:9200/_cluster/health?wait_for_status=yellow&timeout=5s"
@@ -62,7 +62,7 @@ services:
     depends_on:
       opensearch: {condition: service_healthy}
     healthcheck:
-      <<: *patience
+      <<: *probing
       test: curl -fsS -o /dev/null -u "admin:$$OPENSEARCH_PASSWORD" http://127.0.0.1:5601/api/status
 
   redis:
@@ -74,7 +74,7 @@ services:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}
     volumes: ["redis:/data"]
     healthcheck:
-      <<: *patience
+      <<: *probing
       test: redis-cli ping | grep -q PONG
 
   ingest-worker:
@@ -82,14 +82,14 @@ services:
     command: [worker, ingest, --only, "http://opensearch:9200"]
     stop_grace_period: 1m
     healthcheck:
-      <<: *patience
+      <<: *probing
       test: [CMD, samehand, worker, ingest, --check]
 
   verify-worker:
     <<: *samehand
     command: [worker, verify, --only, "http://opensearch:9200"]
     healthcheck:
-      <<: *patience
+      <<: *probing
       test: [CMD, samehand, worker, verify, --check]
 
   web:
@@ -97,7 +97,7 @@ services:
     command: [serve, --host, 0.0.0.0, --port, "8000", --uploads, /uploads]
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
-      <<: *patience
+      <<: *probing
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/api/health')"]
 
   import-dashboards:

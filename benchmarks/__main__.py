@@ -13,7 +13,7 @@ from samehand.parallel import ONE_THREAD, keep_freed_memory
 
 def topics() -> list[str]:
     """A topic is a module here with `measure(quick) -> list[Figure]`."""
-    return sorted(path.stem for path in Path(__file__).parent.glob("*.py") if "\ndef measure(" in path.read_text())
+    return sorted(path.stem for path in Path(__file__).parent.glob("*.py") if b"\ndef measure(" in path.read_bytes())
 
 
 def line(figure: Figure) -> str:
@@ -33,6 +33,7 @@ def main() -> int:
     if unknown := set(options.topics) - set(topics()):
         parser.error(f"no such topic: {', '.join(sorted(unknown))}")
     os.environ.update(ONE_THREAD)
+    os.environ.pop("OPENBLAS_CORETYPE", None)  # it holds BLAS to an older processor's kernels
     keep_freed_memory()
     complete = True
     for topic in options.topics or topics():

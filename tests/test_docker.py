@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import yaml
 
 from samehand.cli.main import parse
 from samehand.services.programs import OPENSEARCH_VERSION
+from tests.platforms import posix_only
 
 ROOT = Path(__file__).resolve().parents[1]
 TEXT = (ROOT / "docker-compose.yml").read_text()
@@ -34,6 +36,14 @@ def test_no_secret_has_a_default_and_opensearch_is_the_version_tested():
     assert f":{OPENSEARCH_VERSION}." in SERVICES["opensearch"]["image"]
 
 
+def test_image_is_built_with_every_licence_file():
+    licences = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["license-files"]
+    copied = " ".join(re.findall(r"^COPY .*", (ROOT / "Dockerfile").read_text(), re.MULTILINE)).split()
+    allowed = (ROOT / ".dockerignore").read_text().split()
+    assert "NOTICE" in licences and all(name in copied and f"!{name}" in allowed for name in licences)
+
+
+@posix_only
 def test_start_script_keeps_only_the_administrator(tmp_path):
     users = tmp_path / "config" / "opensearch-security" / "internal_users.yml"
     users.parent.mkdir(parents=True)
