@@ -6,6 +6,7 @@ SAMEHAND_TEST_OPENSEARCH_VERSION chooses another version for the ones started he
 
 import os
 import shutil
+import sys
 import tempfile
 import uuid
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ from samehand.services.local import LocalServices
 
 @contextmanager
 def private_services():
+    if sys.platform == "win32":
+        pytest.skip("conda-forge has no Redis for Windows: run these tests in WSL")
     # Not under pytest's own folder, which the user `nobody` cannot reach.
     folder = Path(tempfile.mkdtemp(prefix="samehand tests-"))
     folder.chmod(0o755)

@@ -37,6 +37,8 @@ class Workers:
     """All that it starts are killed when the `with` block ends."""
 
     def __init__(self, broker, log):
+        if sys.platform == "win32":
+            pytest.skip("Celery does not support Windows: run these tests in WSL")
         self.broker, self.log, self.processes = broker, log, []
 
     def __enter__(self):

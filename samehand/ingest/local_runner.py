@@ -34,6 +34,9 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Windows has no signals: a process that it ends has an NTSTATUS error, from this number up, as its status.
+WINDOWS_CRASH = 0xC0000000
+
 
 class WorkerLost(SamehandError):
     """The process died or hung. `at` is the task it had last started, if any."""
@@ -50,7 +53,9 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            start_new_session=True,  # Ctrl-C reaches the runner alone
+            # Ctrl-C reaches the runner alone: the first says so on POSIX, and the second on Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._lines: SimpleQueue[bytes] = SimpleQueue()
         Thread(target=self._listen, args=[self.process.stdout], daemon=True).start()
@@ -97,6 +102,8 @@ class Worker:
 
 
 def ending(status: int) -> str:
+    if status >= WINDOWS_CRASH:
+        return f"crashed (status 0x{status:X})"
     if status >= 0:
         return f"ended with status {status}"
     return f"crashed ({signal.strsignal(-status)})" + (", most likely for lack of memory" if status == -9 else "")

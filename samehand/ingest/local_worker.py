@@ -4,7 +4,6 @@ import gc
 import json
 import logging
 import os
-import sys
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TextIO
@@ -31,9 +30,9 @@ class Forward(logging.Handler):
         send(self.answers, log=self.format(record), level=record.levelno)
 
 
-def listen(jobs: SimpleQueue[dict[str, Any]]) -> None:
+def listen(lines: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
     """Input ends when the runner does, however it ends. A write in progress is then simply not committed."""
-    for line in sys.stdin:
+    for line in lines:
         if line.endswith("\n"):
             jobs.put(json.loads(line))
     os._exit(0)
@@ -58,15 +57,26 @@ def serve(answers: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
                 send(answers, result=page_job.redo_pages(store, model_id, ids))
 
 
-def main() -> None:
-    # Whatever a decoder prints goes to standard error, and not among the answers.
-    answers = os.fdopen(os.dup(1), "w")
+def take_pipes() -> tuple[TextIO, TextIO]:
+    """Move the jobs and the answers off standard input and output, which libraries feel free to use.
+
+    What a decoder prints would end up among the answers. And on Windows, SciPy's libraries examine standard input as
+    they load, which waits for ever behind a thread that is reading it.
+    """
+    lines, answers = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
+    return lines, answers
+
+
+def main() -> None:
+    lines, answers = take_pipes()
     logger = logging.getLogger("samehand")
     logger.addHandler(Forward(answers))
     logger.setLevel(logging.INFO)
     jobs: SimpleQueue[dict[str, Any]] = SimpleQueue()
-    Thread(target=listen, args=[jobs], daemon=True).start()
+    Thread(target=listen, args=[lines, jobs], daemon=True).start()
     try:
         serve(answers, jobs)
     except SamehandError as error:

@@ -1,7 +1,6 @@
 """Who runs the servers. OpenSearch refuses to run as root, so root's servers run as `nobody`."""
 
 import os
-import pwd
 import stat
 import tempfile
 from pathlib import Path
@@ -20,6 +19,8 @@ def process_identity() -> dict[str, Any]:
     """Keyword arguments for `subprocess.Popen`."""
     if os.geteuid() != 0:
         return {}
+    import pwd  # Windows has none, and must get as far as being told that it cannot run the servers
+
     nobody = pwd.getpwnam("nobody")
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
 

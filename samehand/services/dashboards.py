@@ -27,7 +27,7 @@ def saved_objects(archive: str, web: str) -> list[Json]:
     values = {"archive": archive, "web": json.dumps(web.rstrip("/"))[1:-1]}
     objects = []
     for path in sorted((FOLDER / "dashboards").glob("*.json")):
-        saved = json.loads(Template(path.read_text()).substitute(values))
+        saved = json.loads(Template(path.read_text("utf-8")).substitute(values))
         kind, attributes = saved["type"], saved["attributes"]
         if kind == "index-pattern":
             attributes["fields"] = _fields(path.stem)
@@ -47,9 +47,8 @@ def saved_objects(archive: str, web: str) -> list[Json]:
 def _fields(template: str) -> list[Json]:
     """From the index template, so that the objects work even if they are imported before the first ingest."""
     fields = []
-    for name, mapping in json.loads((FOLDER / "templates" / f"{template}.json").read_text())["mappings"][
-        "properties"
-    ].items():
+    mappings = json.loads((FOLDER / "templates" / f"{template}.json").read_text("utf-8"))["mappings"]
+    for name, mapping in mappings["properties"].items():
         kind = mapping["type"]
         has_values = mapping.get("doc_values", kind not in ("text", "binary"))
         fields.append(

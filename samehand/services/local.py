@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -26,6 +27,11 @@ class LocalServices:
     """OpenSearch and Redis, with their programs and data in one folder. They outlive the process that starts them."""
 
     def __init__(self, folder: str | Path | None = None, *, say: Callable[[str], None] = lambda message: None) -> None:
+        if sys.platform == "win32":
+            raise SamehandError(
+                "conda-forge has no Redis for Windows, so run `samehand services` in WSL, or use Docker, "
+                "or keep the archive in a folder, which needs no server."
+            )
         self.folder = Path(folder or default_folder()).expanduser().resolve()
         self._say = say
         self._record = self.folder / "services.json"
@@ -112,8 +118,8 @@ def _process(entry: dict[str, Any] | None) -> psutil.Process | None:
 
 
 def _start_time(process: psutil.Process) -> float:
-    """Counted from boot, so that setting the clock does not change it."""
-    return process.create_time() - psutil.boot_time()
+    """As the system records it, which setting the clock does not change: from boot on Linux, as a date on macOS."""
+    return float(process.create_time() - (psutil.boot_time() if psutil.LINUX else 0))
 
 
 def _choose_port(name: str, wanted: int | None, earlier: int | None) -> int:

@@ -45,15 +45,15 @@ class OpenSearch:
         }
         heap = min(LARGEST_DEFAULT_HEAP_MB, max(512, psutil.virtual_memory().total >> 22))
         # The shipped options put logs and heap dumps under the programs, where the server may not write.
-        shipped = (home / "config" / "jvm.options").read_text().splitlines()
+        shipped = (home / "config" / "jvm.options").read_text("utf-8").splitlines()
         java = [line for line in shipped if not any(word in line for word in ("logs/", "HeapDump", "-Xm"))]
         files = {
             "opensearch.yml": json.dumps(settings, indent=2, ensure_ascii=False),  # JSON is YAML
             "jvm.options": "\n".join([*java, f"-Xms{heap}m", f"-Xmx{heap}m"]),
-            "log4j2.properties": (home / "config" / "log4j2.properties").read_text(),
+            "log4j2.properties": (home / "config" / "log4j2.properties").read_text("utf-8"),
         }
         for name, text in files.items():
-            (folder / "config" / name).write_text(text + "\n")
+            (folder / "config" / name).write_text(text + "\n", "utf-8")
             hand_over(folder / "config" / name)
         return [str(home / "bin" / "opensearch")], {
             "OPENSEARCH_HOME": str(home),

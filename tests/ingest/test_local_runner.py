@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,12 +13,13 @@ from samehand.ingest import page_job
 
 # Python runs this as each worker starts.
 FAULTS = """
-import os, time
+import os, sys, time
 from samehand.sources import reading
 
 def read_page(page, read=reading.read_page):
     name = os.path.basename(page.source)
     print("a decoder's chatter", flush=True)
+    assert not sys.stdin.read()  # on Windows, SciPy would wait behind a thread that reads it
     if name == "crashes.jpg":
         os.kill(os.getpid(), 9)
     if name == "hangs.jpg":
@@ -50,7 +50,8 @@ def test_page_that_crashes_or_hangs_its_process_fails_alone(scans, tmp_path, mon
     assert sorted(Path(record["source"]).stem for record in records) == names
     reasons = {Path(record["source"]).stem: record["reason"] for record in records if record["status"] != "indexed"}
     assert set(reasons) == {"crashes", "hangs", "raises"}
-    assert ("memory" in reasons["crashes"], "4 s" in reasons["hangs"], "Zero" in reasons["raises"]) == (True,) * 3
+    assert ("status 9" if sys.platform == "win32" else "memory") in reasons["crashes"]
+    assert "4 s" in reasons["hangs"] and "Zero" in reasons["raises"]
     assert (status["pages"], status["failed"]) == (11, 3)
     assert set(psutil.Process().children()) <= before
 
@@ -67,8 +68,8 @@ def test_killed_ingest_leaves_no_worker_and_goes_on_when_run_again(scans, ingest
     command = [sys.executable, "-m", "samehand", "ingest", scans, "--archive", tmp_path / "archive", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as ingest:
         reported = json.loads(ingest.stdout.readline())
-        workers = psutil.Process(ingest.pid).children()
-        ingest.send_signal(signal.SIGKILL)
+        workers = psutil.Process(ingest.pid).children(recursive=True)
+        ingest.kill()
     alive = psutil.wait_procs(workers, timeout=3)[1]
     assert workers and all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
 

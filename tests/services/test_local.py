@@ -10,6 +10,9 @@ import redis
 from samehand.errors import SamehandError
 from samehand.services import account
 from samehand.services.local import LocalServices
+from tests.platforms import posix_only
+
+pytestmark = posix_only
 
 
 def test_up_again_gives_the_same_urls_and_both_answer(own_services, samehand):
