@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -83,7 +84,9 @@ def _read_pairs(path: str) -> list[Pair]:
 
 
 def _located(name: str, folder: str) -> str:
-    """A relative path is taken from the current folder or, failing that, from the table's."""
-    file = name.rpartition("#page=")[0] or name
-    beside = not os.path.exists(file) and os.path.exists(os.path.join(folder, file))
-    return os.path.join(folder, name) if beside else name
+    """A relative path is taken from the current folder or, failing that, from the table's.
+
+    A cell's accents are composed, and those of a file from a Mac may not be.
+    """
+    paths = (os.path.join(base, form) for base in ("", folder) for form in (name, unicodedata.normalize("NFD", name)))
+    return next((path for path in paths if os.path.exists(path.rpartition("#page=")[0] or path)), name)

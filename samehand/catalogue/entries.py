@@ -9,10 +9,12 @@ from datetime import date
 from functools import lru_cache
 
 from samehand.catalogue.columns import FOLDERS, POSSIBLY_FILES, ROLES, bare_name, find_roles, is_known
-from samehand.catalogue.dates import DateRange, day_order, is_undated, read_date
-from samehand.catalogue.names import Located, PageNames
+from samehand.catalogue.dates import DateColumn
+from samehand.catalogue.names import SCAN_SUFFIX, Located, PageNames
+from samehand.catalogue.numbers import is_ambiguous, read_number
 from samehand.catalogue.tables import Row, Table, column_key, read_table
 from samehand.errors import InputError, UsageError
+from samehand.writer_names import writer_key
 
 # What cataloguers put when they do not know the hand. As a name, it would make one writer of all those pages.
 NO_WRITER = {"unknown", "unidentified", "anonymous", "anon", "anon.", "n/a", "na", "none", "null", "?", "-", "–", "—"}
@@ -50,7 +52,7 @@ class Matching:
     entries: list[Entry | None]  # one for each page that was given
     unmatched: list[str]  # sentences for the user: rows that name no page,
     ambiguous: list[str]  # rows that name several, or contradict each other, and were not applied,
-    doubts: list[str]  # and dates that could not be read
+    doubts: list[str]  # and dates and numbers that could not be read, or may have been misread
 
 
 @dataclass(frozen=True)
@@ -65,56 +67,78 @@ class Catalogue:
         A row for a page adds to, and overrides, one for its PDF or folder.
         """
         names = PageNames(pages, os.path.dirname(os.path.abspath(self.path)))
-        column = self._file_column(names)
-        day_first = day_order([row.cells[key] for key in self._date_columns() for row in self.table.rows])
+        columns = self._file_columns(names)
+        written = [text for row in self.table.rows for text in _dates_of(row.cells, self.roles)]
+        dates = DateColumn(written, is_workbook=self.table.is_workbook)
         matching = Matching([None] * len(pages), [], [], [])
         claims: dict[int, list[tuple[tuple[int, int], int, Entry]]] = defaultdict(list)
         spelling = self._usual_spellings()
-        listed = self._names(column, names)
+        listed = self._names(columns, names)
         names.expect(name for own in listed for name in own)
         for row, own in zip(self.table.rows, listed, strict=True):
             where = f"{self.path}, line {row.line}"
-            cells = row.cells.items()
-            fields = {key: spelling.get((key, value), value) for key, value in cells if value and key != column}
-            entry, doubt = _entry(fields, self.roles, day_first)
+            fields = {key: spelling.get((key, value), value) for key, value in row.cells.items() if key not in columns}
+            entry, doubt = _entry(fields, self.roles, dates)
             if not own:
-                matching.unmatched.append(f"{where}: the {column} column is empty.")
+                matching.unmatched.append(f"{where}: the {min(columns)} column is empty.")
             found = self._pages_of(row, own, names, where, matching)
             for index, closeness in found.items():
                 claims[index].append((closeness, row.line, entry))
             if found and doubt:
-                matching.doubts.append(f"{where}: {doubt}. Searches by date will miss it.")
+                outcome = "It is taken as written" if entry.date_from else "Searches by date will miss it"
+                matching.doubts.append(f"{where}: {doubt}. {outcome}.")
         conflicts: dict[str, None] = {}
         for index, rows in claims.items():
-            matching.entries[index] = self._combined(rows, conflicts)
+            matching.entries[index] = self._combined(rows, dates, conflicts)
         matching.ambiguous.extend(conflicts)
+        matching.doubts.extend(self._doubtful_numbers())
         return matching
 
+    def _doubtful_numbers(self) -> list[str]:
+        """One for each column that has any."""
+        with_role = {key for keys in self.roles.values() for key in keys}
+        doubtful = {
+            key: f"{self.path}, line {row.line}: in a range, “{cell}” counts as {read_number(cell):g}. If the {key} "
+            "column means otherwise, write its thousands with no separator and its decimals with a point."
+            for row in reversed(self.table.rows)
+            for key, cell in row.cells.items()
+            if key not in with_role and is_ambiguous(cell)
+        }
+        return list(doubtful.values())
+
     def _usual_spellings(self) -> dict[tuple[str, str], str]:
-        """SMITH and Smith are one writer, spelt the commoner way. Hand A and hand a may be two, so sigla are left."""
+        """SMITH and Smith are one, spelt the commoner way. MS A and MS a may be two, so sigla are left."""
         spelling = {}
         for key in (*self.roles["writer"], *self.roles["collection"], *self.roles["shelfmark"]):
             usual: dict[str, str] = {}
             for value, _ in Counter(row.cells[key] for row in self.table.rows).most_common():
                 folded = re.sub(r"\w{3,}", lambda word: word[0].casefold(), " ".join(value.split()))
-                spelling[key, value] = usual.setdefault(folded, value)
+                spelling[key, value] = usual.setdefault(
+                    writer_key(value, None) if key in self.roles["writer"] else folded, value
+                )
         return spelling
 
-    def _date_columns(self) -> list[str]:
-        return [*self.roles["date"], *self.roles["date from"], *self.roles["date to"]]
-
-    def _file_column(self, names: PageNames) -> str:
-        """Of the columns that may hold file names, the first that names the most pages. A folder is a last resort."""
+    def _file_columns(self, names: PageNames) -> set[str]:
+        """Of the columns that may hold file names, the first that names the most pages, with any that are headed like
+        it ("file 2"). A folder is a last resort."""
         options = [key for key in self.roles["file"] if bare_name(key) not in FOLDERS] or self.roles["file"]
-        if len(options) == 1:
-            return options[0]
-        return max(options, key=lambda key: sum(bool(names.find(row.cells[key])) for row in self.table.rows))
 
-    def _names(self, column: str, names: PageNames) -> list[list[str]]:
+        def named(key: str) -> int:
+            return sum(any(map(names.find, names.split(row.cells[key]))) for row in self.table.rows)
+
+        best = max(options, key=named) if len(set(map(bare_name, options))) > 1 else options[0]
+        return {key for key in options if bare_name(key) == bare_name(best)}
+
+    def _names(self, columns: set[str], names: PageNames) -> list[list[str]]:
         """Each row's file names, under the row's folder if another column gives folders on disk, not cardboard ones."""
-        listed = [names.split(row.cells[column]) for row in self.table.rows]
+        listed = [
+            [name for key, cell in row.cells.items() if key in columns for name in names.split(cell)]
+            for row in self.table.rows
+        ]
         for key in self.roles["file"]:
-            folders = [row.cells[key] for row in self.table.rows] if key != column and bare_name(key) in FOLDERS else []
+            folders = (
+                [row.cells[key] for row in self.table.rows] if key not in columns and bare_name(key) in FOLDERS else []
+            )
             if any(names.find(f"{folder}/") for folder in set(folders) if folder):
                 pairs = zip(folders, listed, strict=True)
                 return [[f"{folder}/{name}" for name in own or [""]] if folder else own for folder, own in pairs]
@@ -128,18 +152,20 @@ class Catalogue:
         part = next((row.cells[key] for key in self.roles["page"] if row.cells[key]), "")
         for name in own:
             targets = names.find(name)
-            if len(targets) > 1:
+            if any(target.sheet != targets[0].sheet for target in targets[1:]):
                 examples = ", ".join(target.path for target in targets[:3]) + (", …" if len(targets) > 3 else "")
                 matching.ambiguous.append(f"{where}: “{name}” fits {len(targets)} ({examples}). Give more of its path.")
             elif not targets:
                 matching.unmatched.append(f"{where}: “{name}” matches no page.")
-            elif chosen := names.pages_of(targets[0], part):
+            elif chosen := {index: how for each in targets for index, how in names.pages_of(each, part).items()}:
                 found.update(chosen)
             else:
                 matching.unmatched.append(f"{where}: “{name}” has no page {part}.")
         return found
 
-    def _combined(self, rows: list[tuple[tuple[int, int], int, Entry]], conflicts: dict[str, None]) -> Entry:
+    def _combined(
+        self, rows: list[tuple[tuple[int, int], int, Entry]], dates: DateColumn, conflicts: dict[str, None]
+    ) -> Entry:
         """Lay rows over each other, closest last. What two equally close rows dispute is left out."""
         if len(rows) == 1:
             return rows[0][2]
@@ -155,7 +181,7 @@ class Catalogue:
                 sentence = f"{self.path}, lines {lines}: they name the same page but differ in {', '.join(disputed)}"
                 conflicts[f"{sentence}, which was left out."] = None
                 agreed = {key: min(options) for key, options in values.items() if len(options) == 1}
-                equals = [(0, _entry(agreed, self.roles, None)[0])]
+                equals = [(0, _entry(agreed, self.roles, dates)[0])]
             for _, entry in equals:
                 combined = entry.over(combined)
         return combined
@@ -173,7 +199,7 @@ def read_catalogue(
     table = read_table(path, expect=list(chosen.values()), known=is_known)
     roles = find_roles(key for key in table.columns if key not in map(column_key, chosen.values()))
     if not any(row.cells[key] for key in roles["file"] for row in table.rows):
-        roles["file"] += [key for key in table.columns if bare_name(key) in POSSIBLY_FILES]
+        roles["file"] += _holding_scans(table) or [key for key in table.columns if bare_name(key) in POSSIBLY_FILES]
     roles |= {role: [column_key(name)] for role, name in chosen.items()}
     if not roles["file"]:
         raise InputError(
@@ -181,6 +207,15 @@ def read_catalogue(
             f"--column file=HEADER. It has: {', '.join(table.columns)}."
         )
     return Catalogue(os.fspath(path), table, roles)
+
+
+def _holding_scans(table: Table) -> list[str]:
+    """The columns that mostly hold names of scans, whatever their headers: a better guess than a running number."""
+    votes: Counter[str] = Counter()
+    for row in table.rows:
+        for key, cell in row.cells.items():
+            votes[key] += 1 if SCAN_SUFFIX.search(cell.lower()) else -1
+    return [key for key in table.columns if votes[key] > 0 and not SCAN_SUFFIX.search(key)]
 
 
 def entry_from(metadata: Mapping[str, str]) -> Entry:
@@ -194,33 +229,34 @@ def _entry_from(metadata: tuple[tuple[str, str], ...]) -> Entry:
     roles = find_roles(fields)
     # In a library's description "hand" is the kind of script, and "writer" is often the author.
     roles["writer"] = [key for key in roles["writer"] if bare_name(key) == "scribe"]
-    return _entry(fields, roles, None)[0]
+    return _entry(fields, roles, DateColumn())[0]
 
 
-def _entry(fields: dict[str, str], roles: dict[str, list[str]], day_first: bool | None) -> tuple[Entry, str]:
+def _entry(fields: dict[str, str], roles: dict[str, list[str]], dates: DateColumn) -> tuple[Entry, str]:
     """The entry, and what is wrong with its date if anything is."""
-
-    def first(role: str) -> str | None:
-        for key in roles[role]:
-            if key in fields:
-                return " ".join(fields[key].split())
-        return None
-
-    writer = first("writer")
+    writer, collection, shelfmark = (_first(fields, roles[role]) for role in ("writer", "collection", "shelfmark"))
     if writer and writer.casefold().strip("[]()") in NO_WRITER:
         writer = None
-    span = " to ".join(filter(None, (first("date from"), first("date to"))))
-    written = [text for text in (*(fields.get(key) for key in roles["date"]), span) if text]
-    readings = [_dated(text, day_first) for text in written]
-    days = next((days for days, _ in readings if days), None)
-    doubt = "" if days else next((doubt for _, doubt in readings if doubt), "")
-    entry = Entry(fields, writer, first("collection"), first("shelfmark"), *(days or (None, None)), *written[:1])
-    return entry, doubt
+    written = _dates_of(fields, roles)
+    readings = [dates.read(text) for text in written]
+    days, doubt = max(
+        readings, key=lambda reading: (bool(reading[0]), not reading[0] and bool(reading[1])), default=(None, "")
+    )
+    return Entry(fields, writer, collection, shelfmark, *(days or (None, None)), *written[:1]), doubt
 
 
-@lru_cache(maxsize=1 << 14)
-def _dated(text: str, day_first: bool | None) -> tuple[DateRange | None, str]:
-    try:
-        return (None if is_undated(text) else read_date(text, day_first=day_first)), ""
-    except ValueError as error:
-        return None, str(error)
+def _first(fields: dict[str, str], columns: list[str]) -> str | None:
+    return next((" ".join(fields[key].split()) for key in columns if key in fields), None)
+
+
+def _dates_of(fields: dict[str, str], roles: dict[str, list[str]]) -> list[str]:
+    """A row's dates as written, best first. AtoM lists a date for each event, of which the creation counts."""
+    events = fields.get("eventtypes", "").lower().split("|")
+
+    def created(text: str | None) -> str:
+        each = (text or "").split("|")
+        text = each[events.index("creation")] if "creation" in events and len(each) == len(events) else text
+        return text if text and text != "NULL" else ""
+
+    span = " to ".join(filter(None, (created(_first(fields, roles[role])) for role in ("date from", "date to"))))
+    return list(filter(None, (*(created(fields.get(key)) for key in roles["date"]), span)))

@@ -12,6 +12,11 @@ from typing import Protocol
 from urllib.parse import unquote
 
 SCAN_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|jp[2fx]|j2k|webp|hei[cf]|avif|gif|bmp|pdf|zip|xml|json)$")
+AFTER_A_NAME = re.compile(rf"[|\n]|({SCAN_SUFFIX.pattern[:-1]})\s*[;,]", re.IGNORECASE)
+# Words that tell a folder of masters from the folder of their derivatives.
+RENDITION = re.compile(
+    r"(?<![a-z])(?:tiff?|jpe?g|jp2|png|master|original|preservation|archival|derivative|access|web)s?(?![a-z])"
+)
 FILE, FILE_STEM, FOLDER = range(3)  # what a name is tried as, in this order
 OWN_IMAGE = 1000  # closer than any folder's depth
 
@@ -39,6 +44,14 @@ class Target:
     def folders(self) -> tuple[str, ...]:
         return _folder_parts(self.path.rpartition("/")[0] or os.path.dirname(self.path))
 
+    @property
+    def sheet(self) -> tuple[str, ...]:
+        """The same for a master and its derivatives: images with one stem, side by side or in `tiff/` and `jpg/`."""
+        stem, suffix = os.path.splitext(os.path.basename(self.path))
+        if self.is_folder or suffix.lower() in (".pdf", ".zip", ".xml", ".json"):
+            return (self.path,)
+        return *filter(None, (RENDITION.sub("", folder).strip(" _-") for folder in self.folders)), stem
+
 
 class PageNames:
     """Names are compared from their end, without regard to case or to the kind of slash.
@@ -51,6 +64,7 @@ class PageNames:
         self._pages = pages
         self._home = os.path.realpath(home)
         self._targets: dict[str, Target] = {}
+        self._composed: dict[str, list[Target]] = {}  # by path in NFC, which is how a cell is read
         self._named: list[dict[str, list[Target]]] = [{}, {}, {}]  # for FILE, FILE_STEM and FOLDER
         self._by_parent: dict[tuple[int, str], dict[tuple[str, ...], list[Target]]] = {}
         self._expected: set[str] = set()
@@ -72,15 +86,22 @@ class PageNames:
 
     def split(self, cell: str) -> list[str]:
         """The names in a cell. It is a list only if it is not itself a name: files have commas too."""
-        if not cell or not re.search(r"[|;,\n]", cell) or self.find(cell):
+        # A list of paths would pass for its last, since paths are compared from the end.
+        folders = cell.replace("\\", "/").rpartition("/")[0]
+        if not re.search(r"[|;,\n]", cell) or (not AFTER_A_NAME.search(folders) and self.find(cell)):
             return [cell] if cell else []
-        return [name.strip() for name in re.split(r"[|;,\n]", cell) if name.strip()]
+        names = AFTER_A_NAME.sub(r"\1\n", cell).split("\n")
+        pieces = (piece for name in names for piece in ([name] if self.find(name.strip()) else re.split("[;,]", name)))
+        return [piece.strip() for piece in pieces if piece.strip()]
 
     def find(self, name: str) -> list[Target]:
-        """What a name fits best. More than one means that it is ambiguous."""
-        relative = os.path.normpath(f"{self._home}/{name}".replace("\\", "/"))
-        if name and (exact := self._targets.get(name) or self._targets.get(relative)):
-            return [exact]
+        """What a name fits best. Targets that are not one `sheet` mean that it is ambiguous."""
+        return self._find(name) or (self._find(unquote(name)) if "%" in name else [])
+
+    def _find(self, name: str) -> list[Target]:
+        relative = unicodedata.normalize("NFC", os.path.normpath(f"{self._home}/{name}".replace("\\", "/")))
+        if name and (exact := self._composed.get(name) or self._composed.get(relative)):
+            return exact
         parts = _parts(name)
         if not parts:
             return []
@@ -138,6 +159,7 @@ class PageNames:
         if path not in self._targets:
             parts = _parts(path) or ("",)
             target = self._targets[path] = Target(path, closeness or len(parts), is_folder)
+            self._composed.setdefault(unicodedata.normalize("NFC", path), []).append(target)
             for kind, name in (
                 [(FOLDER, parts[-1])] if is_folder else [(FILE, parts[-1]), (FILE_STEM, _stem(parts[-1]))]
             ):
@@ -147,7 +169,7 @@ class PageNames:
 
 def _parts(path: str) -> tuple[str, ...]:
     if path.startswith(("http://", "https://", "file://")):
-        path = unquote(path)
+        path = unquote(re.sub(r"(\.\w{3,4})\?[^/]*$", r"\1", path))  # 1.jpg?download=1 is 1.jpg
     path = posixpath.normpath(unicodedata.normalize("NFC", path).casefold().replace("\\", "/"))
     return tuple([part for part in path.split("/") if part not in ("", ".", "..")])
 

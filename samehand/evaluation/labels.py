@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from samehand.catalogue.entries import read_catalogue
 from samehand.errors import InputError
 from samehand.sources.reading import PageSource, list_pages
-from samehand.store.filters import fold
+from samehand.writer_names import writer_key
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +41,13 @@ def labelled_pages(
             log.warning("%s", note)
         if len(notes) > MAX_NOTES:
             log.warning("And %d more like these.", len(notes) - MAX_NOTES)
-    spellings: dict[str, str] = {}  # as in a search, case and accents do not make another writer
-    labelled = [
-        Labelled(page, spellings.setdefault(fold(entry.writer), entry.writer))
-        for page, entry in zip(pages, matching.entries, strict=True)
-        if entry and entry.writer
-    ]
+    spellings: dict[str, str] = {}
+    labelled = []
+    for page, entry in zip(pages, matching.entries, strict=True):
+        if entry and entry.writer:
+            key = writer_key(entry.writer, entry.shelfmark)
+            name = entry.writer if key == writer_key(entry.writer, None) else f"{entry.writer} ({entry.shelfmark})"
+            labelled.append(Labelled(page, spellings.setdefault(key, name)))
     if len(spellings) < 2:
         raise InputError(
             f"{labels}: it names {'only one writer' if spellings else 'no writer'} for the pages of {folder}, and at "

@@ -1,5 +1,6 @@
 import csv
 import io
+import tracemalloc
 from datetime import date, datetime
 from pathlib import Path
 
@@ -33,12 +34,14 @@ def saved(rows, separator=",", encoding="utf-8", **options):
     return text.getvalue().encode(encoding)
 
 
-def workbook(*sheets):
+def workbook(*sheets, merged=()):
     book, file = openpyxl.Workbook(), io.BytesIO()
     for rows in sheets:
         sheet = book.create_sheet()
         for row in rows:
             sheet.append(row)
+    for cells in merged:
+        sheet.merged_cells.add(cells)
     book.save(file)
     return file.getvalue()
 
@@ -81,14 +84,13 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_table_reads_the_same_however_it_was_saved(way, catalogue):
     table = read_catalogue(catalogue(WAYS[way])).table
-    assert [table.columns, *(list(row.cells.values()) for row in table.rows)] == ROWS
+    assert [table.columns, *([row.cells[key] for key in table.columns] for row in table.rows)] == ROWS
 
 
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
-        ("cp1252", "Søren Núñez Smith"),
-        ("cp1252", "José Thérèse O’Neill"),
+        ("cp1252", "Müller François García"),
         ("cp1252", "Weiß Weiß Smith"),
         ("cp1250", "Dvořák Nováček Novák"),
         ("cp1251", "Иванов Петров Сидоров"),
@@ -99,6 +101,14 @@ def test_six_rows_keep_their_accents(encoding, names, catalogue):
     rows = [[f"scan{n}.jpg", name, f"18{n}3"] for n, name in enumerate(names.split() * 2)]
     table = read_table(catalogue(saved([["file", "writer", "date"], *rows], ";", encoding)))
     assert [row.cells["writer"] for row in table.rows] == names.split() * 2
+
+
+def test_guessed_encoding_is_reported_with_a_word_to_check_it_by(catalogue, caplog):
+    for encoding in ("utf-8", "utf-16"):
+        read_table(catalogue(saved(ROWS, ";", encoding)))
+    assert not caplog.text
+    read_table(catalogue(saved(ROWS, ";", "cp1252")))
+    assert "read as Windows-1252, with “Søren”" in caplog.text
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -134,6 +144,80 @@ def test_workbook_numbers_and_dates_are_read_as_shown(catalogue):
     path = catalogue(workbook([["File", "Date"], [7, datetime(1923, 3, 12)], ["b", 1823.0]]))
     first, second = read_catalogue(path).match(pages("/s/0007.tif", "/s/b.tif")).entries
     assert (first.date_from, second.date_to) == (date(1923, 3, 12), date(1823, 12, 31))
+
+
+def test_cell_merged_downwards_holds_for_each_row_and_a_merged_title_for_none(catalogue):
+    rows = [["Date"], ["File", "Scribe", "Date"], [1, "Holm", 1823], [2], [3], [4, "Berg"], [5]]
+    path = catalogue(workbook(rows, merged=["A1:C1", "B3:B5", "C3:C4", "B6:XFD1048576"]))
+    matching = read_catalogue(path).match(pages(*(f"/{n}.jpg" for n in range(1, 6))))
+    assert writers(matching) == ["Holm"] * 3 + ["Berg"] * 2
+    assert [entry.date for entry in matching.entries] == ["1823", "1823", None, None, None]
+
+
+@pytest.mark.parametrize("is_workbook", [True, False])
+def test_stray_cell_far_to_the_right_costs_no_memory(is_workbook, catalogue):
+    rows = [[f"{n}.jpg"] for n in range(300)]
+    wide = workbook([{"A": "file", "XFD": "x"}, *rows]) if is_workbook else saved([["file", *["x"] * 4000], *rows])
+    read_table(catalogue(workbook(ROWS) if is_workbook else saved(ROWS)))  # loads the libraries
+    tracemalloc.start()
+    table = read_table(catalogue(wide))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(table.rows) == 300 and peak < 10 << 20
+
+
+@settings(derandomize=True, max_examples=120, deadline=None)
+@given(
+    st.sampled_from(sorted(WAYS)),
+    st.lists(
+        st.tuples(st.floats(0, 1), st.integers(0, 9), st.binary(max_size=3) | st.sampled_from([b'"', b"\n", b";"]))
+    ),
+)
+def test_any_damage_gives_entries_or_an_input_error(tmp_path_factory, way, damage):
+    data, path = bytearray(WAYS[way]), tmp_path_factory.getbasetemp() / "damaged.csv"
+    for place, length, other in damage:
+        start = int(place * len(data))
+        data[start : start + length] = other
+    path.write_bytes(data)
+    try:
+        assert len(read_catalogue(path).match(pages("/1.jpg", "/2.jpg")).entries) == 2
+    except InputError as error:
+        assert str(error).startswith(f"{path}: ")
+
+
+TROPY = "https://tropy.org/v1/tropy#"
+EXPORTS = {
+    "atom": "identifier,digitalObjectPath,eventDates,eventTypes,eventStartDates,eventEndDates,scribe\n"
+    "2,/up/b/1.jpg,NULL,Creation,1823-00-00,1823-12-31,NULL\n3,/up/b/2.jpg,1823,Creation,,,\n"
+    "1,/up/b/à 3.jpg,1830|1795,Accumulation|Creation,,,",
+    "tropy": f"http://purl.org/dc/elements/1.1/date,{TROPY}path,{TROPY}note,{TROPY}path\n"
+    "1823,C:\\b\\1.jpg,,C:\\b\\2.jpg\n1795,C:\\b\\à 3.jpg",
+    "omeka": 'Dublin Core:Date,file\n1823,"file:///C:/b/1.jpg,https://x.example/2.jpg?v=1"\n1795,%C3%A0%203.jpg',
+    "repeated header": "date,file,file\n1823,1.jpg,2.jpg\n1795,à 3.jpg,",
+    "numbered headers": "date,Image 1,Image 2\n1823,1,2\n1795,,à 3",
+    "unfamiliar header": "identifier,date,Afbeelding\n2,1823,1.jpg;2.jpg\n1,1795,à 3.jpg",
+    "windows": 'file,date\n"""D:\\b\\1.jpg""",1823\n\\\\nas\\b\\2.JPG,1823\n\u202a.\\b\\à 3.jpg,1795',
+    "list of paths": "file,date\nD:\\b\\1.jpg; D:\\b\\2.jpg,1823\nà 3,1795",
+}
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_each_row_of_an_export_lands_on_its_pages(export, catalogue):
+    matching = read_catalogue(catalogue(EXPORTS[export])).match(pages("/d/b/1.jpg", "/d/b/2.jpg", "/d/b/à 3.jpg"))
+    years = [(entry.date_from.year, entry.date_to.year, entry.writer) for entry in matching.entries]
+    assert years == [(1823, 1823, None), (1823, 1823, None), (1795, 1795, None)]
+    assert matching.unmatched + matching.ambiguous + matching.doubts == []
+
+
+def test_stem_names_a_master_and_its_derivative_but_not_two_boxes(catalogue):
+    scans = ["/a/1.tif", "/a/1.jpg", "/masters/a/2.tif", "/access/a/2.jpg", "/a/3.tif", "/b/3.jpg", "/4.pdf", "/4.jpg"]
+    matching = read_catalogue(catalogue("file,writer\n1,A\n2,B\n3,C\n4,D")).match(pages(*scans))
+    assert (writers(matching), len(matching.ambiguous)) == ([*"AABB", None, None, None, None], 2)
+
+
+def test_number_that_reads_two_ways_is_reported_once_for_its_column(catalogue):
+    [doubt] = read_catalogue(catalogue("file;price\n1;1 200\n2;1.200\n3;2.500")).match(pages("/1.jpg")).doubts
+    assert "line 3" in doubt and "counts as 1.2" in doubt
 
 
 def test_only_a_column_for_the_hand_names_the_writer(catalogue):
@@ -227,7 +311,8 @@ def test_library_metadata_names_a_writer_only_as_scribe():
 
 
 def test_name_beside_the_catalogue_is_not_ambiguous(catalogue, tmp_path):
-    matching = read_catalogue(catalogue("file,writer\n1.jpg,A")).match(pages(f"{tmp_path}/1.jpg", "/elsewhere/1.jpg"))
+    scans = pages(f"{tmp_path}/e\u0301.jpg", "/elsewhere/e\u0301.jpg")
+    matching = read_catalogue(catalogue("file,writer\n\u00e9.jpg,A")).match(scans)
     assert writers(matching) == ["A", None]
 
 
