@@ -31,7 +31,6 @@ if TYPE_CHECKING:
         IngestRecord,
         PageList,
         PageRecord,
-        Region,
         RemovedRecord,
         SearchRecord,
         StatusRecord,
@@ -148,8 +147,9 @@ class Archive:
         """Take out files, folders, addresses, `FILE#page=N` or page ids; with a filter, only the pages that pass."""
         from samehand.ingest.removing import remove_pages
         from samehand.ingest.run import recalibrate
+        from samehand.store.selection import removal_filter
 
-        removed = remove_pages(self.store, several(sources), self._filter(where, text))
+        removed = remove_pages(self.store, several(sources), removal_filter(self.store, where, text))
         recalibrate(self.store)
         return removed
 
@@ -324,6 +324,13 @@ class Archive:
 
         return list_pages(self.store, self._filter(where, text), offset=offset, limit=limit, counts=counts)
 
+    @staticmethod
+    def names_a_path(where: Where) -> bool:
+        """Whether the answers to these conditions would tell a visitor of a public server about its folders."""
+        from samehand.store.filters import names_a_path, parse_filter
+
+        return names_a_path(parse_filter(where))
+
     def page(self, page: Location) -> PageRecord:
         """By its id, its file, or `FILE#page=N`."""
         from samehand.store.selection import one_page
@@ -337,12 +344,12 @@ class Archive:
             raise NotFound("The archive has no such page. It may have been removed.")
         return page
 
-    def exhibit(self, id: str, region: Region | None = None) -> Exhibit:
+    def exhibit(self, id: str) -> Exhibit:
         """An indexed page, ready to be drawn."""
         from samehand.reports.exhibits import Exhibit
         from samehand.search.queries import StoredQuery, read_queries
 
-        return Exhibit(next(read_queries(self.store, StoredQuery(self.stored_page(id).id), region)))
+        return Exhibit(next(read_queries(self.store, StoredQuery(self.stored_page(id).id))))
 
     def failures(self, *, offset: int = 0, limit: int = 100) -> FailureList:
         """The `pages` that failed or were skipped, as ingest reported them."""

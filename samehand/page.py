@@ -4,6 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from samehand import writer_names
+
+WriterFrom = Literal["person", "catalogue", "inferred"]
 Status = Literal["indexed", "skipped", "failed"]
 
 # The page number under which a file that could not even be listed is kept.
@@ -11,6 +14,8 @@ WHOLE_FILE = 0
 # The fields of a page that are known without reading its scan.
 CATALOGUE_FIELDS = ("catalogue", "fields", "writer", "collection", "shelfmark", "date_from", "date_to")
 LISTED_FIELDS = ("volume", "label", "link", "origin", "stamp", *CATALOGUE_FIELDS)
+# Those that grouping and people's decisions set. Reading a page again leaves them alone.
+GROUP_FIELDS = ("group", "group_name", "decided_writer", "decided_key", "rejected_writers")
 
 
 def page_id(source: str, page: int) -> str:
@@ -53,17 +58,45 @@ class Page:
     date_to: str | None = None
 
     group: str | None = None
-    group_name: str | None = None  # given by a person
+    group_name: str | None = None  # given by a person, perhaps before this page joined
+    # What the log of decisions says of this very page.
+    decided_writer: str | None = None
+    decided_key: str | None = None
+    rejected_writers: list[str] = field(default_factory=list)  # keys
     matched: bool = False  # its nearest neighbours have been verified
 
     @property
+    def catalogue_key(self) -> str | None:
+        """Of the catalogue's writer, unless a person has taken the page away from that writer."""
+        key = writer_names.writer_key(self.writer, self.shelfmark) if self.writer else None
+        return None if key in self.rejected_writers else key
+
+    @property
+    def attested_writer(self) -> str | None:
+        """By a person's decision about this very page, or else by the catalogue. Only this name is evidence."""
+        return self.decided_writer or (self.writer if self.catalogue_key else None)
+
+    @property
+    def writer_key(self) -> str | None:
+        """Equal for the pages whose `attested_writer` is one person."""
+        return self.decided_key or self.catalogue_key
+
+    @property
     def named_writer(self) -> str | None:
-        return self.writer or self.group_name
+        """The name that stands."""
+        return self.attested_writer or self.group_name
+
+    @property
+    def writer_from(self) -> WriterFrom | None:
+        if self.attested_writer:
+            return "person" if self.decided_writer else "catalogue"
+        return "inferred" if self.group_name else None
 
     @property
     def candidate_writer(self) -> str:
         """The same for pages that are taken to be in one hand, named or not."""
-        return f"writer {self.named_writer}" if self.named_writer else f"group {self.group or self.id}"
+        key = self.writer_key or (self.group_name and writer_names.writer_key(self.group_name, self.shelfmark))
+        return f"writer {key}" if key else f"group {self.group or self.id}"
 
     @property
     def decade(self) -> str | None:

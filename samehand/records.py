@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired, TextIO, TypeAlias
 
 from typing_extensions import TypedDict  # pydantic refuses the one in `typing` before Python 3.12
 
-from samehand.page import WHOLE_FILE, Page
+from samehand.page import WHOLE_FILE, Page, WriterFrom
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -40,6 +40,7 @@ class PageRecord(TypedDict):
     height: int
     sha256: str
     writer: str | None
+    writer_from: WriterFrom | None
     collection: str | None
     shelfmark: str | None
     date_from: str | None
@@ -200,6 +201,18 @@ class WriterRecord(TypedDict):
     decades: list[int]
 
 
+class DecisionRecord(TypedDict):
+    id: int
+    kind: Literal["name", "merge", "assign", "take out"]
+    description: str
+    note: str
+    when: str | None  # ISO 8601, UTC; None if the archive did not yet keep times
+    withdrawn: str | None  # when
+    group: str | None  # its id at the time
+    name: str | None
+    pages: list[str]  # the ids of those that were named, merged, assigned or taken out
+
+
 class Stretch(TypedDict):
     """Part of a long list."""
 
@@ -233,6 +246,14 @@ class VolumeRecord(Stretch):
     volume: str
     offset: int
     pages: list[Leaf]
+
+
+class DecisionList(Stretch):
+    decisions: list[DecisionRecord]  # the latest first
+
+
+class DecidedWriter(WriterRecord):
+    decision: int  # its id
 
 
 class WriterList(TypedDict):
@@ -287,6 +308,7 @@ def page_record(page: Page) -> PageRecord:
         height=page.height,
         sha256=page.sha256,
         writer=page.named_writer,
+        writer_from=page.writer_from,
         collection=page.collection,
         shelfmark=page.shelfmark,
         date_from=page.date_from,

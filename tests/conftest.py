@@ -12,9 +12,11 @@ from samehand.parallel import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
 
+import cv2
+
 from samehand import Archive
 from samehand.cli.main import main
-from samehand.generated import write_pages
+from samehand.generated import generate_page, write_pages
 
 pytest_plugins = ["tests.servers"]
 
@@ -63,6 +65,12 @@ def archive(ingested, tmp_path):
     """A copy of `ingested` that the test may change."""
     with Archive(shutil.copytree(ingested, tmp_path / "copied-archive")) as copy:
         yield copy
+
+
+@pytest.fixture(scope="session")
+def jpeg():
+    """`jpeg(writer)` is a sheet by that writer which no archive holds. Writers 1 to 12 are in `ingested`."""
+    return lambda writer, sheet=9, **options: cv2.imencode(".jpg", generate_page(writer, sheet, **options))[1].tobytes()
 
 
 @dataclass

@@ -14,19 +14,33 @@ from dataclasses import dataclass, replace
 
 from samehand.errors import UsageError
 from samehand.page import Page
+from samehand.writer_names import writer_key
 
 # Characters. Lucene refuses a term over 32,766 bytes.
 LONGEST_TERM = 2000
 # Under Lucene's limit of 1,024 clauses, with room for the query's own.
 MAX_CLAUSES = 200
 LAST_CHARACTER = "\U0010ffff"
+# Begins a value that is a place on a disk. No condition without it can tell one such place from another.
+PATH_MARK = "\U0010fffe"
+ABSOLUTE_PATH = re.compile(r"[/\\]|~[/\\]|[a-z]:[/\\]|file:", re.IGNORECASE)
 
+# The fields that people filter by. Each may be absent from every page.
+PAGE_FIELDS = frozenset(
+    {"id", "source", "file", "page", "status", "volume", "label", "writer", "writer_from", "collection", "shelfmark"}
+    | {"date", "date_from", "date_to", "decade", "group", "hands"}
+)
+# A catalogue column with one of these names is the field `catalogue NAME`.
+RESERVED_FIELDS = PAGE_FIELDS | {"fingerprint", "catalogue_file", "writer_key", "candidate_writer", "matched"}
 # Compared as they are. Every other field ignores case, accents and spacing.
-EXACT_FIELDS = frozenset({"id", "source", "fingerprint", "group"})
+EXACT_FIELDS = frozenset({"id", "source", "fingerprint", "catalogue_file", "group", "writer_key", "candidate_writer"})
 # Letters that Unicode does not take apart, as people type them without their keys.
 PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "æ": "ae", "œ": "oe", "\u0131": "i"})
+# The scripts of South and South-East Asia, less their punctuation. A mark there is a vowel, and no accent.
+ABUGIDAS = "\u0900-\u0963\u0966-\u0dff\u0e01-\u0e4e\u0e81-\u0edf\u0f40-\u0fbc\u1000-\u1049\u1780-\u17d3"
+SPELLING_MARK = re.compile(f"[{ABUGIDAS}\u3099\u309a]")  # with the voicing marks of kana
 # Chinese and Japanese have no spaces, so each character is a word.
-WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+WORD = re.compile(rf"[\u3040-\u30ff\u3400-\u9fff]|(?:[^\W\u3040-\u30ff\u3400-\u9fff]|[{ABUGIDAS}])+")
 
 
 @dataclass(frozen=True)
@@ -47,11 +61,16 @@ Where = Mapping[str, str] | Iterable[str]
 
 
 def fold(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text).casefold()
-    if not letters.isascii():
-        letters = "".join(letter for letter in letters if not unicodedata.category(letter).startswith("M"))
-        letters = letters.translate(PLAIN_LETTERS)
-    return " ".join(letters.split())
+    """For finding text as people type it. It is too loose to tell writers apart: `writer_key` does that."""
+    return _unaccented(unicodedata.normalize("NFKD", text).casefold())
+
+
+def _unaccented(text: str) -> str:
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        kept = (each for each in letters if unicodedata.category(each)[0] != "M" or SPELLING_MARK.match(each))
+        text = unicodedata.normalize("NFC", "".join(kept)).translate(PLAIN_LETTERS)
+    return " ".join(text.split())
 
 
 def storable(text: str) -> str:
@@ -60,7 +79,9 @@ def storable(text: str) -> str:
 
 
 def term(field: str, value: str) -> str:
-    return storable(f"{fold(field)}\t{value if field in EXACT_FIELDS else fold(value)}"[:LONGEST_TERM])
+    if field not in EXACT_FIELDS:
+        value = _unaccented(writer_key(value, None)) if field == "writer" else fold(value)  # Hand A is not Hand a
+    return storable(f"{fold(field)}\t{PATH_MARK if ABSOLUTE_PATH.match(value) else ''}{value}"[:LONGEST_TERM])
 
 
 def number_term(field: str, number: float) -> str:
@@ -77,12 +98,15 @@ def page_terms(page: Page) -> set[str]:
     own = {
         "id": page.id,
         "source": page.source,
-        "file": re.split(r"[/\\]", page.source)[-1],
+        "file": _last_part(page.source),
         "fingerprint": page.fingerprint,
         "status": page.status,
         "volume": page.volume,
         "label": page.label,
         "writer": page.named_writer,
+        "writer_from": page.writer_from,
+        "writer_key": page.writer_key,
+        "catalogue_file": page.catalogue,
         "collection": page.collection,
         "shelfmark": page.shelfmark,
         "date_from": page.date_from,
@@ -96,13 +120,27 @@ def page_terms(page: Page) -> set[str]:
     terms = {term(field, value) for field, value in own.items() if value}
     terms.add(number_term("page", page.page))
     for name, value in page.fields.items():
-        # A catalogue column must not pass for one of the fields that the program itself relies on.
-        field = f"catalogue {name}" if fold(name) in {*EXACT_FIELDS, "status", "volume", "matched"} else name
+        field = column_field(name)
         terms.add(term(field, value))
         if (number := as_number(value)) is not None:
             terms.add(number_term(field, number))
-    written = " ".join([page.text, page.label, page.named_writer or "", page.shelfmark or "", *page.fields.values()])
+    values = [_last_part(value) if ABSOLUTE_PATH.match(value) else value for value in page.fields.values()]
+    written = " ".join([page.text, page.label, page.named_writer or "", page.shelfmark or "", *values])
     return terms | {term("", word) for word in set(WORD.findall(fold(written)))}
+
+
+def column_field(column: str) -> str:
+    """The field under which a catalogue's column is found."""
+    return f"catalogue {column}" if fold(column) in RESERVED_FIELDS else column
+
+
+def _last_part(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
+
+
+def names_a_path(where: Filter) -> bool:
+    """Whether the pages that pass can depend on the names of the folders that they lie in."""
+    return any(PATH_MARK in text for clause in where for text in (*clause.terms, *(clause.span or ())))
 
 
 def equal(field: str, *values: str) -> Clause:
@@ -154,7 +192,7 @@ def between(field: str, low: str, high: str) -> Clause:
     if least is not None and most is not None and (low or high):
         span = number_term(field, least), number_term(field, most)
     else:
-        span = term(field, low), term(field, high) + LAST_CHARACTER
+        span = term(field, fold(low)), term(field, fold(high)) + LAST_CHARACTER
     if span[0] > span[1]:
         raise UsageError(f"{field}={low}..{high}: the range ends before it starts.")
     return Clause(span=span)

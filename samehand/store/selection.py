@@ -1,28 +1,50 @@
 """From what people type, a filter or the name of a page, to the pages of an archive."""
 
-import logging
 import re
+from collections.abc import Mapping
 
-from samehand.errors import UsageError
+from samehand.errors import NotFound, UsageError
 from samehand.page import Page, page_id
 from samehand.sources.reading import locate
-from samehand.store.filters import Filter, Where, conditions, equal, inside, parse_filter, present
+from samehand.store.filters import (
+    PAGE_FIELDS,
+    RESERVED_FIELDS,
+    Filter,
+    Where,
+    column_field,
+    conditions,
+    equal,
+    inside,
+    parse_filter,
+    present,
+)
 from samehand.store.interface import Store
-
-log = logging.getLogger(__name__)
-
-# These may be absent from every page, and still be a fair thing to ask for.
-BUILT_IN_FIELDS = frozenset({"date", "writer", "collection", "shelfmark", "decade", "group", "hands", "label", "page"})
 
 
 def archive_filter(store: Store, where: Where, text: str | None) -> Filter:
-    """`parse_filter`, with a word about any field that no page has: it is most likely mistyped."""
-    for field in {field for field, _ in conditions(where)} - BUILT_IN_FIELDS:
+    """`parse_filter`, refusing a field that no page has: it is mistyped, and would pass all the pages or none."""
+    where = _readable_twice(where)
+    for field in sorted({field for field, _ in conditions(where)} - RESERVED_FIELDS):
         if not store.find((present(field),), limit=1):
             described = store.find((~equal("status", "failed"),), limit=100)
-            known = sorted({name for page in described for name in page.fields} | BUILT_IN_FIELDS | {"file", "volume"})
-            log.warning("No page has a field called %r. Fields include: %s.", field, ", ".join(known))
+            known = sorted({column_field(name) for page in described for name in page.fields} | PAGE_FIELDS)
+            raise UsageError(f"No page has a field called {field!r}. Fields include: {', '.join(known)}.")
     return parse_filter(where, text)
+
+
+def removal_filter(store: Store, where: Where, text: str | None) -> Filter:
+    """Refuses what an unset shell variable leaves, since that may well pass every page."""
+    where = _readable_twice(where)
+    for field, value in conditions(where):
+        if not value.replace("..", "").strip():
+            raise UsageError(f"{field}={value}: a condition without a value cannot be used to remove pages.")
+    if text is not None and not text.strip():
+        raise UsageError("The text to look for is empty, so it cannot be used to remove pages.")
+    return archive_filter(store, where, text)
+
+
+def _readable_twice(where: Where) -> Where:
+    return where if isinstance(where, str | Mapping) else list(where)
 
 
 def one_page(store: Store, given: str) -> Page:
@@ -30,7 +52,7 @@ def one_page(store: Store, given: str) -> Page:
     if len(pages) > 1:
         raise UsageError(f"{given}: it has several pages in the archive. Choose one, as in FILE#page=2.")
     if not pages:
-        raise UsageError(f"{given}: the archive has no such page.")
+        raise NotFound(f"{given}: the archive has no such page.")
     return pages.popitem()[1]
 
 

@@ -1,5 +1,6 @@
 """What one running server holds, and how its requests reach pages."""
 
+import os
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,9 +10,11 @@ from typing import Any, TypeVar, cast
 from cachetools import LRUCache
 
 from samehand.archive import Archive
+from samehand.errors import UsageError
 from samehand.parallel import cores
 from samehand.records import Region
 from samehand.reports.exhibits import Exhibit, base_name
+from samehand.search.queries import read_queries
 from samehand.web.access import Access
 from samehand.web.jobs import Jobs
 from samehand.web.uploads import Uploads
@@ -20,8 +23,6 @@ Record = TypeVar("Record")
 
 PICTURE_CACHE_BYTES = 64 * 2**20
 MAX_DRAWN_AT_ONCE = 8  # each may take 100 MB
-# The keys under which records give a place on the server's disk.
-PLACES = frozenset({"source", "volume", "archive"})
 
 
 @dataclass
@@ -57,8 +58,15 @@ class Site:
         """A page of the archive or of an uploaded query. No request ever names a path."""
         if found := self.uploads.find(id_):
             return found[0].exhibit(found[1], region)
-        exhibit = self.archive.exhibit(id_, region)
-        return Exhibit(replace(exhibit.query, name=base_name(exhibit.query.name))) if self.access.read_only else exhibit
+        whole = self.archive.exhibit(id_).query
+        whole = replace(whole, name=base_name(whole.name)) if self.access.read_only else whole
+        return Exhibit(next(read_queries(None, whole, region)))
+
+    def conditions(self, where: list[str] | None) -> list[str]:
+        """By asking how many pages pass, again and again, a visitor could spell out the server's folders."""
+        if self.access.read_only and self.archive.names_a_path(where or ()):
+            raise UsageError("On this server a condition cannot name a folder or a path.")
+        return where or []
 
     def shown(self, record: Record) -> Record:
         """A public catalogue does not tell its visitors how the server's disk is laid out."""
@@ -68,11 +76,6 @@ class Site:
 def _without_folders(value: Any) -> Any:
     if isinstance(value, list):
         return [_without_folders(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: base_name(item)
-        if key in PLACES and isinstance(item, str) and Path(item).is_absolute()
-        else _without_folders(item)
-        for key, item in value.items()
-    }
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    return base_name(value) if isinstance(value, str) and os.path.isabs(value) else value

@@ -7,12 +7,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-import cv2
 import httpx
 import pytest
 
 from samehand import Archive
-from samehand.generated import generate_page
 from samehand.web.access import Access
 from samehand.web.server import Server
 from tests.web.browsers import launch
@@ -63,12 +61,6 @@ def editor(grouped, tmp_path):
     """A client of a server of the test's own."""
     with Archive(shutil.copytree(grouped, tmp_path / "edited")) as archive, serving(archive) as client:
         yield client
-
-
-@pytest.fixture(scope="session")
-def jpeg():
-    """`jpeg(writer)` is a sheet by that writer which no archive holds. Writers 1 to 12 are in `ingested`."""
-    return lambda writer, sheet=9, **options: cv2.imencode(".jpg", generate_page(writer, sheet, **options))[1].tobytes()
 
 
 @pytest.fixture(scope="session")

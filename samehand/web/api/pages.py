@@ -66,7 +66,8 @@ def list_pages(
     counts: bool = False,
 ) -> PageList:
     """Indexed `pages` by source and page number, their `total` and, if asked, their `counts` by facet."""
-    return site.shown(site.archive.pages(where=where or (), text=text, offset=offset, limit=limit, counts=counts))
+    where = site.conditions(where)
+    return site.shown(site.archive.pages(where=where, text=text, offset=offset, limit=limit, counts=counts))
 
 
 @routes.get("/pages/{id}", **gives(PageRecord))

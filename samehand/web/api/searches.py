@@ -64,7 +64,7 @@ Pairing = Annotated[PairOptions, Depends()]
 def search(site: TheSite, page: PageId, options: Searching) -> SearchRecord:
     """The record that `samehand search --json` prints."""
     query = site.exhibit(page, region_of(options.region)).query
-    chosen = vars(options) | {"region": None, "where": options.where or ()}
+    chosen = vars(options) | {"region": None, "where": site.conditions(options.where)}
     # A wait for the workers takes no core, and must not hold up the requests that need none of them.
     with nullcontext() if site.archive.broker and options.verify else site.working:
         return site.shown(_answered(site.archive.search(query, **chosen)))
