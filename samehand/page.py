@@ -35,6 +35,11 @@ class Page:
     link: str = ""  # back to the holding library
     origin: dict[str, Any] = field(default_factory=dict)  # the PageSource; empty for bytes and arrays
     stamp: str = ""  # changes when the source does
+    since: str = ""  # as in Place
+    pixels: int = 0
+    other_places: list[dict[str, Any]] = field(default_factory=list)  # the fields above are of its first place
+    aliases: list[str] = field(default_factory=list)  # the ids of pages that were found to be this one
+    added: str = ""  # when the ingest that first read it began
 
     status: Status = "indexed"
     reason: str | None = None
@@ -43,6 +48,9 @@ class Page:
     fingerprint: str = ""  # of those bytes and the page's place among them: the same under any file name
     ink_version: int = 0
     ink_key: str = ""  # changes when the outlines do: with the scan, its mask or the ink version
+    traced: str = ""  # the fingerprint of the scan that the outlines are from
+    picture: str = ""  # a digest of that scan's thumbnail: the same in any file that holds those pixels
+    picture_hash: list[int] = field(default_factory=list)  # as `pictures.perceptual_hash` gives it
     width: int = 0  # of the upright page, in pixels
     height: int = 0
     amount: float = 0.0  # length of outline, in writing sizes
@@ -50,6 +58,7 @@ class Page:
     text: str = ""  # transcription
 
     catalogue: str = ""  # the file that the next fields came from, if any
+    catalogued_as: str = ""  # the `Place.name` that its row matched
     fields: dict[str, str] = field(default_factory=dict)
     writer: str | None = None
     collection: str | None = None

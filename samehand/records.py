@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired, TextIO, TypeAlias
 from typing_extensions import TypedDict  # pydantic refuses the one in `typing` before Python 3.12
 
 from samehand.page import WHOLE_FILE, Page, WriterFrom
+from samehand.places import at_hand
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,9 +25,19 @@ class IngestRecord(TypedDict):
     id: str
     source: str
     page: int | None  # None for a file that could not be listed
-    status: Literal["indexed", "unchanged", "skipped", "failed"]
+    status: Literal["indexed", "unchanged", "skipped", "failed", "removed"]
     reason: str | None
+    moved_from: NotRequired[str]  # a place that the page has left
+    also_at: NotRequired[str]  # another place that it still has
     hands: NotRequired[list[list[int]]]  # x, y, w, h of each, only on a page with more than one
+
+
+class ReadRecord(IngestRecord):
+    """What a worker says of a scan that it has read. The ingest that sent it turns this into the page's record."""
+
+    sha256: str
+    fingerprint: str
+    pixels: int
 
 
 class PageRecord(TypedDict):
@@ -84,6 +95,7 @@ class StatusRecord(TypedDict):
     skipped: int
     failed: int
     outdated: int  # traced by an older ink step: ingest them again
+    missing: NotRequired[int]  # pages none of whose scans is where it was
     model: str
     adapted_at: int | None  # pages in the archive at the last refit
     failures: list[IngestRecord]  # the first few
@@ -93,7 +105,25 @@ class StatusRecord(TypedDict):
 class RemovedRecord(TypedDict):
     source: str
     page: int | None
-    status: Literal["removed", "missing"]
+    status: Literal["removed", "kept", "missing"]
+    id: NotRequired[str]
+    also_at: NotRequired[str]  # where a page that is kept still lies
+
+
+class DamageRecord(TypedDict):
+    part: str  # "outlines", "description", "model" and so on
+    id: str | None  # of the page, if it is one page's
+    source: str
+    page: int | None
+    reason: str
+    repaired: bool
+
+
+class CheckRecord(TypedDict):
+    archive: str
+    pages: int  # checked, of every status
+    damage: list[DamageRecord]
+    sound: bool  # nothing is damaged now
 
 
 class AdaptRecord(TypedDict):
@@ -297,6 +327,7 @@ def ingest_record(page: Page, *, unchanged: bool = False) -> IngestRecord:
 
 
 def page_record(page: Page) -> PageRecord:
+    page = at_hand(page)
     return PageRecord(
         id=page.id,
         source=page.source,

@@ -12,7 +12,7 @@ from samehand.store.interface import FORMAT_VERSION
 
 FILE_NAME = "archive.sqlite"
 # Seconds that a writer waits for another. Transactions are short, so this is only reached on a stalled disk.
-PATIENCE = 300
+BUSY_TIMEOUT = 300
 # Database pages of 4 KB. Longer than SQLite's default, since each checkpoint waits for the disk twice.
 CHECKPOINT_EVERY = 8000
 
@@ -100,7 +100,11 @@ class Database:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            f"{self.path.as_uri()}?{mode}", uri=True, timeout=PATIENCE, isolation_level=None, check_same_thread=False
+            f"{self.path.as_uri()}?{mode}",
+            uri=True,
+            timeout=BUSY_TIMEOUT,
+            isolation_level=None,
+            check_same_thread=False,
         )
         connection.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;"

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.page import Page
-from samehand.store.filters import INDEXED, Clause, Filter, page_terms, storable
+from samehand.store.filters import INDEXED, Clause, Filter, storable
 from samehand.store.interface import Counted
+from samehand.store.places import stored_terms
 
 # Any number of values in one parameter, a JSON array.
 ANY_OF = "IN (SELECT value FROM json_each(?))"
@@ -47,7 +48,7 @@ def insert_page(connection: Connection, page: Page) -> int:
         [page.id, storable(page.source), page.page, page.ink_key, *_counted(page)],
     ).fetchone()
     connection.execute("INSERT INTO records VALUES (?, ?)", (key, json.dumps(vars(page))))
-    _change_terms(connection, key, set(), page_terms(page))
+    _change_terms(connection, key, set(), stored_terms(page))
     return int(key)
 
 
@@ -55,12 +56,12 @@ def change_page(connection: Connection, key: int, old: Page, new: Page) -> None:
     columns = ", ".join(f'"{field}" = ?' for field in COUNTED)
     connection.execute(f"UPDATE pages SET {columns} WHERE key = ?", [*_counted(new), key])
     connection.execute("UPDATE records SET data = ? WHERE page = ?", (json.dumps(vars(new)), key))
-    _change_terms(connection, key, page_terms(old), page_terms(new))
+    _change_terms(connection, key, stored_terms(old), stored_terms(new))
 
 
 def delete_page(connection: Connection, key: int, page: Page) -> None:
     connection.execute("DELETE FROM pages WHERE key = ?", (key,))
-    _change_terms(connection, key, page_terms(page), set())
+    _change_terms(connection, key, stored_terms(page), set())
 
 
 def _change_terms(connection: Connection, key: int, old: set[str], new: set[str]) -> None:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from pybase64 import b64decode, b64encode
 
 from samehand.page import Page
-from samehand.store.filters import LONGEST_TERM, page_terms, storable
+from samehand.store.filters import LONGEST_TERM, storable
 from samehand.store.opensearch.connection import Json, encode
+from samehand.store.places import stored_terms
 
 if TYPE_CHECKING:
     from samehand.handwriting.model import Description
@@ -62,7 +63,7 @@ def record_fields(page: Page) -> Json:
         "shelfmark": shown(page.shelfmark),
         "decade": page.decade,
         "group": shown(page.group),
-        "terms": sorted(page_terms(page)),
+        "terms": sorted(stored_terms(page)),
         "record": to_text(record),
         "revision": zlib.crc32(record),
         "bucket": zlib.crc32(page.id.encode()) % BUCKETS,

@@ -74,7 +74,10 @@ class Frequencies:
         self._settled[key] = settled = known.plus(parts["settled"], until)
         self._latest[key] = settled.plus(parts["young"], until)
         if settled.pages - known.pages >= WORTH_KEEPING:
-            with suppress(ArchiveError), self._connection.impatient():  # a reader need not have the right to write
+            with (
+                suppress(ArchiveError),
+                self._connection.without_retries(),
+            ):  # a reader need not have the right to write
                 self._state.put_blob(name, encode({**vars(settled), "frequencies": settled.frequencies.tolist()}))
 
     def _stored(self, name: str) -> Tally | None:

@@ -12,12 +12,12 @@ If the process dies before step 3, the first writer to be held up undoes step 1.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from samehand.errors import ArchiveError
+from samehand.polling import acquire, poll
 from samehand.store.interface import FORMAT_VERSION, StaleModel
 from samehand.store.opensearch.connection import Connection, Json
 from samehand.store.opensearch.failures import Conflict, NoIndex
@@ -105,12 +105,8 @@ class Generations:
 
     def switch(self, model_id: str, level: Callable[[], None]) -> None:
         """`level` brings the next generation level with the current one, which holds still meanwhile."""
-        while True:
-            with self._state.lease("switch") as alone:
-                if alone:
-                    self._switch(model_id, level)
-                    return
-            time.sleep(0.2)
+        with acquire(lambda: self._state.lease("switch")):
+            self._switch(model_id, level)
 
     def _switch(self, model_id: str, level: Callable[[], None]) -> None:
         current = self.require("next", model_id)["model"]
@@ -130,12 +126,16 @@ class Generations:
 
     def wait_for_switch(self) -> None:
         """For a writer that finds the pages closed. It returns at once if a switch is not the cause."""
-        while (facts := self.for_writing())["switching"]:
+
+        def has_ended() -> bool:
+            if not (facts := self.for_writing())["switching"]:
+                return True
             with self._state.lease("switch") as abandoned:
                 if abandoned:
                     self._reopen(facts["model"])
-                    return
-            time.sleep(0.2)
+            return abandoned
+
+        poll(has_ended)
 
     def _reopen(self, current: str) -> None:
         head = self._head()
