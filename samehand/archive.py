@@ -16,6 +16,7 @@ from samehand.progress import Progress, no_progress
 from samehand.records import Location, Output, page_record, several
 from samehand.store.interface import Store
 from samehand.store.opening import open_store
+from samehand.writers.applying import apply_decisions, catch_up
 
 if TYPE_CHECKING:
     from samehand.handwriting.model import Model
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from samehand.records import (
         AdaptRecord,
         CopyRecord,
+        DecisionRecord,
         FailedPair,
         FailureList,
         GroupRecord,
@@ -78,7 +80,9 @@ class Archive:
 
     def open(self, *, create: bool = False) -> Store:
         with self._opening:
-            self._store = self._store or open_store(self._location, create=create)
+            if not self._store:
+                self._store = open_store(self._location, create=create)
+                catch_up(self._store)
             return self._store
 
     @property
@@ -137,6 +141,7 @@ class Archive:
         store = self.open(create=bool(inputs))
         with closing(self._runner(workers)) as runner:
             yield from run.ingest(store, runner, inputs, catalogue=catalogue, catalogue_path=path, progress=progress)
+            apply_decisions(store)
             run.finish(
                 store, runner, adapt=adapt, match=bool(self.broker) if match is None else match, progress=progress
             )
@@ -293,26 +298,41 @@ class Archive:
 
     # People's decisions
 
-    def name(self, group: str, name: str | None) -> None:
-        from samehand.writers import decisions
+    def name(self, group: Location, name: str | None, *, note: str = "") -> DecisionRecord:
+        """Name the writer of a group, or of a page that is in none. None clears the name."""
+        from samehand.writers.decisions import name_writer
 
-        decisions.name_group(self.store, group, name)
+        return name_writer(self.store, os.fspath(group), name, note)
 
-    def merge(self, group: str, other: str) -> None:
-        from samehand.writers import decisions
+    def merge(self, group: str, other: str, *, note: str = "") -> DecisionRecord:
+        """Move the pages of `other` to `group`. It keeps its name, or else takes that of `other`."""
+        from samehand.writers.decisions import merge_groups
 
-        decisions.merge_groups(self.store, group, other)
+        return merge_groups(self.store, group, other, note)
 
-    def take_out(self, page: Location) -> None:
-        from samehand.store.selection import one_page
-        from samehand.writers import decisions
+    def assign(self, group: str, pages: Location | Iterable[Location], *, note: str = "") -> DecisionRecord:
+        """Say that the group's writer wrote these pages, which may be in it already."""
+        from samehand.writers.decisions import assign_pages
 
-        decisions.take_out(self.store, one_page(self.store, os.fspath(page)).id)
+        return assign_pages(self.store, list(map(os.fspath, several(pages))), group, note)
 
-    def undo(self) -> dict[str, Any] | None:
-        from samehand.writers import decisions
+    def take_out(self, pages: Location | Iterable[Location], *, note: str = "") -> DecisionRecord:
+        """Take pages out of their group for good. Several become a group of their own."""
+        from samehand.writers.decisions import take_out
 
-        return decisions.undo(self.store)
+        return take_out(self.store, list(map(os.fspath, several(pages))), note)
+
+    def undo(self, decision: int | None = None) -> DecisionRecord | None:
+        """Withdraw the decision with this id, or else the latest that stands. None if none stands."""
+        from samehand.writers.decisions import withdraw
+
+        return withdraw(self.store, decision)
+
+    def decisions(self, *, page: Location | None = None) -> list[DecisionRecord]:
+        """All of them, or those about one page: the latest first, and the withdrawn ones too."""
+        from samehand.writers.decisions import history
+
+        return history(self.store, None if page is None else self.page(page)["id"])
 
     # What the archive holds
 
@@ -339,7 +359,9 @@ class Archive:
 
     def stored_page(self, id: str) -> Page:
         """All that is kept about an indexed page. It takes only an id, so a server may pass on what it is sent."""
-        page = self.store.pages([id]).get(id)
+        from samehand.store.places import pages_known_as
+
+        page = pages_known_as(self.store, [id]).get(id)
         if page is None or page.status != "indexed":
             raise NotFound("The archive has no such page. It may have been removed.")
         return page

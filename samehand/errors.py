@@ -1,5 +1,7 @@
 """What can go wrong, each with the command's exit status. A message names the input, the cause and the fix."""
 
+import errno
+
 
 class SamehandError(Exception):
     """Nothing could be done."""
@@ -23,3 +25,8 @@ class InputError(SamehandError):
 
 class ArchiveError(SamehandError):
     """The archive is missing, unreachable or refuses the operation."""
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Or a quota, or the size that one file may have, is used up."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

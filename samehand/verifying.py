@@ -11,7 +11,7 @@ from typing import Any
 
 from samehand.errors import InputError
 from samehand.records import FailedPair, Location, Output, Region, VerifyRecord, parse_region, several
-from samehand.saving import check_report_path
+from samehand.saving import REPORT, check_output
 from samehand.search import comparing
 from samehand.search.comparing import Pair
 from samehand.search.queries import QueryInput
@@ -22,7 +22,7 @@ def verify(
     a: QueryInput, b: QueryInput, *, store: Store | None = None, report: Output | None = None, **options: Any
 ) -> VerifyRecord:
     """Weigh whether two samples are in one hand. Options are `method`, `level`, `region_a` and `region_b`."""
-    check_report_path(report)
+    check_output(report, REPORT)
     comparison = comparing.compare(store, a, b, **options)
     if report is not None:
         from samehand.reports.html import write_comparison_report
@@ -41,7 +41,7 @@ def verify_known(
     **options: Any,
 ) -> VerifyRecord:
     """One ratio for a questioned sample against the pages of `known`, which are said to be by one person."""
-    check_report_path(report)
+    check_output(report, REPORT)
     samples = several(known)
     record = comparing.verify_known(questioned, samples, store=store, region=region, **options)
     if report is not None:

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from samehand.cli.options import add_archive, add_json
 from samehand.cli.output import print_json, say
-from samehand.saving import whole_file
+from samehand.saving import DASHBOARD, whole_file
 
 UNNAMED = "letters"
 
@@ -46,7 +46,7 @@ def run(options: Namespace) -> int:
         done = {"dashboard": f"{server.url}/app/dashboards#/view/{object_id(name, 'overview')}"}
         say(f"Imported {len(objects)} objects. Open {done['dashboard']}")
     elif options.output:
-        with whole_file(options.output) as file:
+        with whole_file(options.output, DASHBOARD) as file:
             file.write(as_ndjson(objects))
         done = {"output": options.output}
         say(f"Wrote {len(objects)} objects to {options.output}. Import it under Management, Saved objects.")

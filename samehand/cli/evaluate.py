@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from samehand.cli import options as shared
 from samehand.cli.output import plural, print_json, print_table, progress_bar, say
 from samehand.errors import UsageError
-from samehand.saving import check_report_path
+from samehand.saving import REPORT, check_output
 
 if TYPE_CHECKING:
     from samehand.evaluation.labels import Labelled
@@ -39,7 +39,7 @@ def run(options: Namespace) -> int:
         raise UsageError("--writers must be at least 2.")
     if options.report and options.protocol == "paper":
         raise UsageError("--report shows whole pages, so it goes with the leave-one-out protocol. Try --method paper.")
-    check_report_path(options.report)
+    check_output(options.report, REPORT)
     pages = labelled_pages(options.folder, options.labels, writer_column=options.writer_column, writers=options.writers)
     records = paper(pages) if options.protocol == "paper" else [leave_one_out(pages, options)]
     if options.json:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from samehand.errors import SamehandError
+from samehand.errors import SamehandError, is_disk_full
 
 # Each is a module here, with `add_arguments(parser)` and `run(options)`. Only the one that is asked for is imported.
 COMMANDS = {
@@ -81,9 +81,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("samehand: stopped. What was done is kept.")
         return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
-        return PIPE_CLOSED
+    except OSError as error:
+        if not (isinstance(error, BrokenPipeError) or is_disk_full(error)):
+            raise
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        say(f"samehand: {error.filename or 'the output'} cannot be written ({error.strerror}).")
+        return SamehandError.exit_status
     finally:
         logger.removeHandler(messages)
 

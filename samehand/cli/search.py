@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from samehand.cli import options as shared
 from samehand.cli.output import leaf, plain, plural, print_answers, print_table, query_name, say
-from samehand.saving import check_report_path
+from samehand.saving import REPORT, check_output
 
 if TYPE_CHECKING:
     from samehand.records import Hit, SearchRecord
@@ -44,7 +44,7 @@ def search_options(options: Namespace) -> dict[str, Any]:
 
 
 def run(options: Namespace) -> int:
-    check_report_path(options.report)
+    check_output(options.report, REPORT)
     with shared.open_archive(options) as archive:
         records = archive.searching(options.images, counts=options.counts, **search_options(options))
         reported = list(records) if options.report else []

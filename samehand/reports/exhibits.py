@@ -1,7 +1,7 @@
 """A page as it is shown: from its scan where that can still be read, or else from what the archive stores."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +19,13 @@ from samehand.sources.reading import picture
 MAX_PIXELS_FOR_A_STRIP = 30_000_000
 
 
+@dataclass(frozen=True, kw_only=True)
+class UntrustedQuery(Query):
+    """Its file is never decoded in this process."""
+
+    picture: Callable[[int], Pixels]  # with so many pixels on its longest side; raises InputError
+
+
 @dataclass(frozen=True)
 class Exhibit:
     query: Query
@@ -28,9 +35,12 @@ class Exhibit:
 
     def scan(self, longest: int) -> Pixels | None:
         """None if the file has gone, or is no longer the one whose ink was traced."""
-        if origin := self.query.origin:
-            with suppress(InputError), turn_to_read(origin.location):
-                return np.asarray(picture(origin, longest, sha256=self.query.sha256))
+        with suppress(InputError):
+            if isinstance(self.query, UntrustedQuery):
+                return self.query.picture(longest)
+            if origin := self.query.origin:
+                with turn_to_read(origin.location):
+                    return np.asarray(picture(origin, longest, sha256=self.query.sha256))
         return None
 
     def picture(self, longest: int) -> tuple[Pixels, bool]:

@@ -4,7 +4,6 @@ import csv
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TextIO
@@ -12,17 +11,19 @@ from typing import Any, TextIO
 from more_itertools import chunked
 
 from samehand.errors import UsageError
-from samehand.records import SearchRecord, page_record
-from samehand.saving import whole_file
-from samehand.store.filters import INDEXED, Filter, present
+from samehand.records import Output, SearchRecord, page_record
+from samehand.reports.manifest import images_folder, write_manifest
+from samehand.saving import CSV, JSON_LINES, MANIFEST, whole_file
+from samehand.store.filters import INDEXED, Filter, equal, inside, present
 from samehand.store.interface import Store
 
 Row = dict[str, Any]
 
 FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "iiif"}
+KINDS = {"csv": CSV, "jsonl": JSON_LINES, "iiif": MANIFEST}
 FIRST_COLUMNS = (
     *("query", "query_page", "query_file", "rank", "score", "verdict", "log10_lr"),
-    *("source", "page", "writer", "group"),
+    *("source", "page", "writer", "writer_from", "group"),
 )
 # A spreadsheet takes a cell that starts with one of these for a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -52,7 +53,7 @@ def hit_rows(records: Iterable[SearchRecord]) -> Iterator[Row]:
         yield from ({**asked, **hit} for hit in record.get("hits", ()))
 
 
-def format_of(output: str | os.PathLike[str] | TextIO, format: str | None) -> str:
+def format_of(output: Output, format: str | None) -> str:
     if format is None and isinstance(output, str | os.PathLike):
         format = FORMATS.get(Path(output).suffix.lower())
         if format is None:
@@ -65,7 +66,7 @@ def format_of(output: str | os.PathLike[str] | TextIO, format: str | None) -> st
 def export(
     store: Store,
     rows: Iterable[Row],
-    output: str | os.PathLike[str] | TextIO,
+    output: Output,
     *,
     format: str | None = None,
     title: str = "samehand",
@@ -75,13 +76,23 @@ def export(
     format, path = format_of(output, format), Path(output) if isinstance(output, str | os.PathLike) else None
     if base_url and (format != "iiif" or path is None):
         raise UsageError("A base URL is for a IIIF manifest that is written to a file.")
-    encoding = "utf-8-sig" if format == "csv" else "utf-8"
-    with whole_file(output, encoding) if isinstance(output, str | os.PathLike) else nullcontext(output) as file:
+    if path and (read := _read_by_archive(store, path, images=bool(base_url))):
+        raise UsageError(f"{read}: the archive has read this, so it is not replaced. Give another name.")
+    with whole_file(output, KINDS[format]) as file:
         if format == "iiif":
-            from samehand.reports.manifest import write_manifest
-
             return write_manifest(store, rows, file, title=title, path=path, base_url=base_url)
         return write_csv(rows, file) if format == "csv" else write_lines(rows, file)
+
+
+def _read_by_archive(store: Store, path: Path, *, images: bool) -> Path | None:
+    """An export may since have been corrected and ingested, as a catalogue or as a manifest with its images."""
+    names = {os.path.abspath(path), os.path.realpath(path)}
+    clauses = {equal("catalogue_file", *names): path, equal("source", *names): path}
+    if images:
+        clauses[inside(os.path.realpath(images_folder(path)))] = images_folder(path)
+    return next(
+        (each for clause, each in clauses.items() if store.find((clause, ~equal("status", "failed")), limit=1)), None
+    )
 
 
 def write_lines(rows: Iterable[Row], file: TextIO) -> int:

@@ -81,7 +81,7 @@ def writer_record(store: Store, group: str) -> WriterRecord:
     members = (equal("group", group),)
     if not (first := store.find(members, limit=1)):
         raise NotFound(f"The archive has no group {group}. It may have been merged into another.")
-    names = store.counts("named_writer", members, limit=MAX_LISTED)
+    names = store.counts("named_writer", (*members, equal("writer_from", "catalogue")), limit=MAX_LISTED)
     return WriterRecord(
         id=group,
         name=first[0].group_name,

@@ -16,6 +16,7 @@ from samehand.addresses import is_url
 from samehand.errors import InputError, UsageError
 from samehand.page import Page
 from samehand.parallel import each_in_order
+from samehand.places import at_hand
 from samehand.sources.reading import PageSource, picture
 from samehand.store.interface import Store
 
@@ -30,6 +31,7 @@ SHOWN = (
     "verdict",
     "log10_lr",
     "writer",
+    "writer_from",
     "group",
     "collection",
     "shelfmark",
@@ -56,14 +58,14 @@ def write_manifest(
         jpeg = picture_of(store, page, origin)
         if not (base_url and path):
             return {"id": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}", "format": "image/jpeg"}
-        (folder := path.with_name(f"{path.stem}-images")).mkdir(exist_ok=True)
+        (folder := images_folder(path)).mkdir(exist_ok=True)
         (folder / f"{page.id}.jpg").write_bytes(jpeg)
         return {"id": f"{root}/{quote(folder.name)}/{page.id}.jpg", "format": "image/jpeg"}
 
     def with_pages() -> Iterable[tuple[dict[str, Any], Page]]:
         for batch in chunked(rows, 100):
             pages = store.pages([row["id"] for row in batch])
-            yield from ((row, pages[row["id"]]) for row in batch if row["id"] in pages)
+            yield from ((row, at_hand(pages[row["id"]])) for row in batch if row["id"] in pages)
 
     head = {"@context": "http://iiif.io/api/presentation/3/context.json", "id": manifest_id, "type": "Manifest"}
     file.write(json.dumps(head | {"label": text(title)})[:-1] + ', "items": [\n')
@@ -72,6 +74,10 @@ def write_manifest(
         file.write(("" if count == 1 else ",\n") + json.dumps(canvas(f"{manifest_id}/canvas/{count}", row, image)))
     file.write("\n]}\n")
     return count
+
+
+def images_folder(manifest: Path) -> Path:
+    return manifest.with_name(f"{manifest.stem}-images")
 
 
 def served_image(origin: PageSource) -> dict[str, Any] | None:

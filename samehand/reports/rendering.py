@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader
 
 from samehand.records import Output
-from samehand.saving import check_report_path, whole_file
+from samehand.saving import REPORT, whole_file
 
 templates = Environment(loader=PackageLoader("samehand.reports"), autoescape=True, trim_blocks=True)
 
@@ -20,6 +20,5 @@ def render_report(template: str, **values: Any) -> Iterator[str]:
 
 
 def save_report(output: Output, parts: Iterable[str]) -> None:
-    check_report_path(output)
-    with whole_file(output) as file:
+    with whole_file(output, REPORT) as file:
         file.writelines(parts)

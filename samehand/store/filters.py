@@ -12,6 +12,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from samehand.catalogue.numbers import read_number
 from samehand.errors import UsageError
 from samehand.page import Page
 from samehand.writer_names import writer_key
@@ -31,7 +32,14 @@ PAGE_FIELDS = frozenset(
     | {"date", "date_from", "date_to", "decade", "group", "hands"}
 )
 # A catalogue column with one of these names is the field `catalogue NAME`.
-RESERVED_FIELDS = PAGE_FIELDS | {"fingerprint", "catalogue_file", "writer_key", "candidate_writer", "matched"}
+RESERVED_FIELDS = PAGE_FIELDS | {
+    "fingerprint",
+    "catalogue_file",
+    "writer_key",
+    "candidate_writer",
+    "matched",
+    "aliased",
+}
 # Compared as they are. Every other field ignores case, accents and spacing.
 EXACT_FIELDS = frozenset({"id", "source", "fingerprint", "catalogue_file", "group", "writer_key", "candidate_writer"})
 # Letters that Unicode does not take apart, as people type them without their keys.
@@ -90,10 +98,6 @@ def number_term(field: str, number: float) -> str:
     return storable(f"{fold(field)}\n{bits ^ (2**64 - 1 if bits >> 63 else 2**63):016x}")
 
 
-def as_number(text: str) -> float | None:
-    return float(text) if re.fullmatch(r"\s*[-+]?\d+(\.\d+)?\s*", text) else None
-
-
 def page_terms(page: Page) -> set[str]:
     own = {
         "id": page.id,
@@ -116,13 +120,14 @@ def page_terms(page: Page) -> set[str]:
         "candidate_writer": page.candidate_writer,
         "hands": len(page.hands) > 1 and "several",
         "matched": page.matched and "yes",
+        "aliased": bool(page.aliases) and "yes",
     }
     terms = {term(field, value) for field, value in own.items() if value}
     terms.add(number_term("page", page.page))
     for name, value in page.fields.items():
         field = column_field(name)
         terms.add(term(field, value))
-        if (number := as_number(value)) is not None:
+        if (number := read_number(value)) is not None:
             terms.add(number_term(field, number))
     values = [_last_part(value) if ABSOLUTE_PATH.match(value) else value for value in page.fields.values()]
     written = " ".join([page.text, page.label, page.named_writer or "", page.shelfmark or "", *values])
@@ -188,7 +193,7 @@ def days(text: str) -> tuple[str, str]:
 
 def between(field: str, low: str, high: str) -> Clause:
     """As numbers if the bounds are numbers, or else in alphabetical order. An empty bound is open."""
-    least, most = as_number(low) if low else -math.inf, as_number(high) if high else math.inf
+    least, most = read_number(low) if low else -math.inf, read_number(high) if high else math.inf
     if least is not None and most is not None and (low or high):
         span = number_term(field, least), number_term(field, most)
     else:
@@ -225,9 +230,11 @@ def parse_filter(where: Where = (), text: str | None = None) -> Filter:
             clauses.append(between(field, low, high))
         else:
             alternatives.setdefault(field, []).append(term(field, value))
-            if (number := as_number(value)) is not None:
+            if field == "writer" and value.islower():  # typed with no care for case, "hand a" finds Hand A too
+                alternatives[field].append(term(field, value.upper()))
+            if (number := read_number(value)) is not None:
                 alternatives[field].append(number_term(field, number))
-    clauses += [Clause(terms=tuple(terms)) for terms in alternatives.values()]
+    clauses += [Clause(terms=tuple(dict.fromkeys(terms))) for terms in alternatives.values()]
     words = re.findall(rf"({WORD.pattern})(\*?)", fold(text or ""))
     if text and text.strip() and not words:
         raise UsageError(f"{text!r} holds no word to search for.")

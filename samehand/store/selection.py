@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from samehand.errors import NotFound, UsageError
-from samehand.page import Page, page_id
+from samehand.page import Page
 from samehand.sources.reading import locate
 from samehand.store.filters import (
     PAGE_FIELDS,
@@ -19,6 +19,7 @@ from samehand.store.filters import (
     present,
 )
 from samehand.store.interface import Store
+from samehand.store.places import at_places
 
 
 def archive_filter(store: Store, where: Where, text: str | None) -> Filter:
@@ -60,5 +61,5 @@ def named_by(given: str) -> list[Filter]:
     source = locate(given)
     choices: list[Filter] = [(equal("source", source, given),), (inside(source),), (equal("id", given),)]
     if leaf := re.fullmatch(r"(.+)#page=(\d+)", given):
-        choices.append((equal("id", page_id(locate(leaf[1]), int(leaf[2]))),))
+        choices.append((at_places([(locate(leaf[1]), int(leaf[2]))]),))
     return choices

@@ -14,7 +14,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from samehand.errors import InputError, NotFound, SamehandError, UsageError
+from samehand.errors import InputError, NotFound, SamehandError, UsageError, is_disk_full
 from samehand.records import ErrorRecord
 from samehand.web.access import Guard
 from samehand.web.api import holdings, pages, searches, writers
@@ -64,6 +64,8 @@ def create_app(site: Site) -> FastAPI:
 async def _error_response(request: Request, error: Exception) -> JSONResponse:
     """Every failure is `{"error": sentence}`, as in the command line's records."""
     status = next((status for kind, status in STATUSES.items() if isinstance(error, kind)), None)
+    if is_disk_full(error) or is_disk_full(error.__cause__):  # FastAPI wraps what fails while an upload arrives
+        return JSONResponse({"error": "The server's disk is full."}, 507)
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
     if isinstance(error, RequestValidationError):

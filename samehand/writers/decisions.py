@@ -1,157 +1,228 @@
-"""What people decide about groups: name one, merge two, take a page out, undo.
+"""What people decide: to name a writer, merge two groups, assign pages, take pages out, or withdraw any of these."""
 
-Each decision is kept with the pages it was about, not with a group's id, and so survives regrouping and refitting.
-"""
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 
-import json
-import time
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, Literal
-
-from samehand.errors import ArchiveError, UsageError
+from samehand.errors import NotFound, UsageError
 from samehand.page import Page
+from samehand.records import DecisionRecord
 from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Store
+from samehand.store.selection import one_page
+from samehand.writer_names import writer_key
+from samehand.writers.applying import UNAPPLIED, changes_under, commonest, new_group, store_changes
+from samehand.writers.applying import changing_groups as changing_groups
+from samehand.writers.log import Decision, Groups, append, mentioned, read_log, withdrawals
+from samehand.writers.rules import Rules, replay
 
-FORMAT = 1
-PREFIX = "decision-"
-LONGEST_NAME = 200
-# Seconds that a person's decision waits for a regrouping to end.
-PATIENCE = 5.0
-
-
-@dataclass(frozen=True)
-class Decision:
-    kind: Literal["name", "merge", "take out"]
-    description: str
-    group: str
-    name: str | None  # of the group, afterwards
-    earlier_name: str | None
-    pages: list[str]  # the group's, afterwards
-    # The pages that changed group, and the group and name that they had.
-    moved: list[str] = field(default_factory=list)
-    moved_from: str | None = None
-    moved_name: str | None = None
+# Characters.
+MAX_NAME_LENGTH = 200
+MAX_NOTE_LENGTH = 2000
 
 
-@dataclass
-class Rules:
-    """What all the decisions so far come to."""
-
-    together: list[tuple[set[str], str | None]] = field(default_factory=list)  # pages of one hand, and its name
-    apart: dict[str, set[str]] = field(default_factory=dict)  # a page that was taken out, and the pages it left
-
-
-def name_group(store: Store, group: str, name: str | None) -> None:
-    """Pages that join the group later take the name too. An empty name removes it."""
+def name_writer(store: Store, subject: str, name: str | None, note: str = "") -> DecisionRecord:
+    """Of a group, or of a page that is in none. Pages that join later take the name too. An empty name clears it."""
     name = " ".join((name or "").split()) or None
-    if name and len(name) > LONGEST_NAME:
-        raise UsageError(f"A name has at most {LONGEST_NAME} characters, and this one has {len(name):,}.")
+    _check_length("name", name or "", MAX_NAME_LENGTH)
     with changing_groups(store):
-        ids, earlier = _members(store, group)
-        description = f"named group {group} “{name}”" if name else f"removed the name of group {group}"
-        _record(store, Decision("name", description, group, name, earlier, ids))
-        store.update({page_id: {"group_name": name} for page_id in ids})
+        pages = list(store.scan((INDEXED, equal("group", subject)))) or [_lone_page(store, subject)]
+        group = pages[0].group
+        called = f"group {group}" if group else _called(pages)
+        decision = Decision(
+            kind="name",
+            description=f"named {called} “{name}”" if name else f"removed the name of {called}",
+            note=note,
+            group=group,
+            pages=_with_removed(read_rules(store), pages),
+            name=name,
+            key=name and writer_key(name, commonest(page.shelfmark for page in pages)),
+        )
+        return _decide(store, decision, {})
 
 
-def merge_groups(store: Store, a: str, b: str) -> str:
-    """Move the pages of `b` to `a`, which is returned. It keeps its name, or else takes that of `b`."""
-    if a == b:
-        raise UsageError(f"Group {a} cannot be merged with itself. Choose two groups.")
+def merge_groups(store: Store, group: str, other: str, note: str = "") -> DecisionRecord:
+    """Move the pages of `other` to `group`. It keeps its name, or else takes that of `other`."""
+    if group == other:
+        raise UsageError(f"Group {group} cannot be merged with itself. Choose two groups.")
     with changing_groups(store):
-        (kept, name_a), (moved, name_b) = _members(store, a), _members(store, b)
-        name = name_a or name_b
-        _record(store, Decision("merge", f"merged group {b} into {a}", a, name, name_a, kept + moved, moved, b, name_b))
-        store.update({page_id: {"group": a, "group_name": name} for page_id in kept + moved})
-    return a
+        rules = read_rules(store)
+        kept, moved = (_with_removed(rules, _members(store, each)) for each in (group, other))
+        description = f"merged group {other} into {group}"
+        decision = Decision(kind="merge", description=description, note=note, group=group, pages=kept, others=moved)
+        return _decide(store, decision, dict.fromkeys(moved, group))
 
 
-def take_out(store: Store, page_id: str) -> None:
-    """The page leaves its group, and never rejoins the pages that it leaves."""
+def assign_pages(store: Store, given: Sequence[str], group: str, note: str = "") -> DecisionRecord:
+    """The pages are by the group's writer. For one that is in the group already, this confirms an inferred name."""
     with changing_groups(store):
-        page = store.pages([page_id]).get(page_id)
-        if page is None or page.group is None:
-            raise UsageError(f"{page.source if page else page_id} is in no group of this archive.")
-        ids, name = _members(store, page.group)
-        ids.remove(page_id)
-        description = f"took {_file_name(page)} out of group {page.group}"
-        _record(store, Decision("take out", description, page.group, name, name, ids, [page_id], page.group, name))
-        changes: dict[str, dict[str, Any]] = {page_id: {"group": None, "group_name": None}}
-        store.update(changes | ({ids[0]: {"group": None}} if len(ids) == 1 else {}))
+        members, pages, rules = _members(store, group), _chosen(store, given), read_rules(store)
+        ids = dict.fromkeys(page.id for page in pages)
+        catalogued = None if members[0].group_name else _sole_writer([page for page in members if page.id not in ids])
+        decision = Decision(
+            kind="assign",
+            description=f"assigned {_called(pages)} to group {group}",
+            note=note,
+            group=group,
+            pages=[id_ for id_ in _with_removed(rules, members) if id_ not in ids],
+            others=list(ids),
+            name=catalogued.attested_writer if catalogued else None,
+            key=catalogued.writer_key if catalogued else None,
+        )
+        return _decide(store, decision, dict.fromkeys(ids, group))
 
 
-def undo(store: Store) -> dict[str, Any] | None:
-    """Take back the latest decision, and say which it was. None if there is none."""
+def take_out(store: Store, given: Sequence[str], note: str = "") -> DecisionRecord:
+    """The pages leave their group, and never rejoin those that they leave. Several become a group of their own."""
     with changing_groups(store):
-        if not (names := _state_names(store)):
+        pages = _chosen(store, given)
+        if alone := [page for page in pages if not page.group]:
+            raise UsageError(f"{alone[0].source} is in no group of this archive.")
+        group, *more = dict.fromkeys(str(page.group) for page in pages)
+        if more:
+            raise UsageError(f"These pages are in groups {group} and {more[0]}. Take pages out of one group at a time.")
+        members, ids = _members(store, group), dict.fromkeys(page.id for page in pages)
+        if not (left := [page for page in members if page.id not in ids]):
+            raise UsageError(f"These are all the pages of group {group}, so they would leave none behind.")
+        writer = _sole_writer(left)
+        decision = Decision(
+            kind="take out",
+            description=f"took {_called(pages)} out of group {group}",
+            note=note,
+            group=group,
+            pages=[id_ for id_ in _with_removed(read_rules(store), members) if id_ not in ids],
+            others=list(ids),
+            key=writer.writer_key if writer else None,
+        )
+        return _decide(store, decision, dict.fromkeys(ids, _unused_group(store, pages[0].id)))
+
+
+def withdraw(store: Store, id_: int | None = None) -> DecisionRecord | None:
+    """Take back one decision, by default the latest that stands. None if none stands."""
+    with changing_groups(store):
+        log = read_log(store)
+        withdrawn = withdrawals(log)
+        if id_ in withdrawn:
+            raise UsageError(f"Decision {id_} has been withdrawn already.")
+        standing = {entry.id: entry for entry in log if not (entry.withdraws or entry.id in withdrawn)}
+        if id_ is None and not standing:
             return None
-        decision = _read(store, names[-1])
-        # The group may have another id by now.
-        now = next((page.group for page in store.pages(decision.pages[:50]).values() if page.group), None)
-        since = [page.id for page in store.scan((equal("group", now),))] if now else []
-        group = now or decision.group
-        changes = {page_id: {"group": group, "group_name": decision.earlier_name} for page_id in decision.pages + since}
-        back = group if decision.kind == "take out" else decision.moved_from
-        store.update(changes | {id_: {"group": back, "group_name": decision.moved_name} for id_ in decision.moved})
-        store.put_state(names[-1], None)
-    return {"kind": decision.kind, "group": group, "description": f"Undone: {decision.description}."}
+        if not (decision := standing.get(max(standing) if id_ is None else id_)):
+            raise NotFound(f"The archive has no decision {id_}. `samehand group --history` lists them.")
+        entry = Decision(id=log[-1].id + 1, kind="withdraw", description=decision.description, withdraws=decision.id)
+        moves = _moves_back(store, decision, replay([*log, entry]))
+        # Later decisions may have reached other pages through this one.
+        touched = mentioned(each for each in log if each.id >= decision.id)
+        return decision_record(decision, _commit(store, log, entry, touched, moves))
+
+
+def history(store: Store, page: str | None = None) -> list[DecisionRecord]:
+    """Every decision, or those about one page: the latest first, and the withdrawn ones too."""
+    log = read_log(store)
+    withdrawn = withdrawals(log)
+    chosen = (entry for entry in reversed(log) if not entry.withdraws and (page is None or page in entry.subjects))
+    return [decision_record(entry, withdrawn.get(entry.id)) for entry in chosen]
 
 
 def read_rules(store: Store) -> Rules:
-    rules = Rules()
-    for decision in (_read(store, name) for name in _state_names(store)):
-        pages = set(decision.pages)
-        gone = set(decision.moved) if decision.kind == "take out" else pages
-        rules.together = [(others - gone, name) for others, name in rules.together if others - gone]
-        if decision.kind == "take out":
-            rules.apart.setdefault(decision.moved[0], set()).update(pages)
-            continue
-        rules.together.append((pages, decision.name))
-        for page_id in pages & rules.apart.keys():
-            rules.apart[page_id] -= pages
-    return rules
+    return replay(read_log(store))
 
 
-@contextmanager
-def changing_groups(store: Store, patience: float = PATIENCE) -> Iterator[None]:
-    """One change at a time, so that a regrouping cannot overwrite a decision that it has not seen."""
-    deadline = time.monotonic() + patience
-    while True:
-        with store.exclusive("groups") as alone:
-            if alone:
-                yield
-                return
-        if time.monotonic() > deadline:
-            raise ArchiveError(f"{store.location}: its pages are being grouped. Try again when that has ended.")
-        time.sleep(0.2)
+def decision_record(decision: Decision, withdrawal: Decision | None = None) -> DecisionRecord:
+    assert decision.kind != "withdraw"
+    return DecisionRecord(
+        id=decision.id,
+        kind=decision.kind,
+        description=decision.description,
+        note=decision.note,
+        when=decision.when,
+        withdrawn=withdrawal.when if withdrawal else None,
+        group=decision.group,
+        name=decision.name,
+        pages=list(decision.subjects),
+    )
 
 
-def _members(store: Store, group: str) -> tuple[list[str], str | None]:
-    pages = [(page.id, page.group_name) for page in store.scan((INDEXED, equal("group", group)))]
+def _decide(store: Store, decision: Decision, moves: Groups) -> DecisionRecord:
+    _check_length("note", decision.note, MAX_NOTE_LENGTH)
+    return decision_record(_commit(store, read_log(store), decision, mentioned([decision]), moves))
+
+
+def _commit(store: Store, log: list[Decision], entry: Decision, touched: set[str], moves: Groups) -> Decision:
+    """The log is written before the pages. If the process dies in between, the next to open the archive goes on."""
+    entry = replace(entry, id=log[-1].id + 1 if log else 1, when=datetime.now(UTC).isoformat(timespec="seconds"))
+    pages, changes = changes_under(store, replay([*log, entry]), touched, moves)
+    after = {id_: fields["group"] for id_, fields in changes.items() if "group" in fields}
+    entry = replace(entry, before={id_: pages[id_].group for id_ in after}, after=after)
+    store.put_state(UNAPPLIED, str(entry.id).encode())
+    append(store, entry)
+    store_changes(store, changes)
+    return entry
+
+
+def _moves_back(store: Store, decision: Decision, rules: Rules) -> Groups:
+    """Each page goes back to the group that it had, unless a later decision has placed it."""
+    now = commonest(page.group for page in store.pages(decision.pages).values()) or decision.group
+    before = decision.before
+    if decision.kind == "take out":  # the group may have another id by now, or have been left with one page
+        before = dict.fromkeys([*before, *decision.others, *(decision.pages if len(decision.pages) == 1 else ())], now)
+    elif now in before.values():  # that id has passed to the pages that stay
+        fresh = _unused_group(store, str(now))
+        before = {id_: fresh if group == now else group for id_, group in before.items()}
+    return {id_: group for id_, group in before.items() if rules.latest.get(id_, 0) < decision.id}
+
+
+def _members(store: Store, group: str) -> list[Page]:
+    if not (pages := list(store.scan((INDEXED, equal("group", group))))):
+        raise NotFound(f"The archive has no group {group}. `samehand group --show` lists them.")
+    return pages
+
+
+def _chosen(store: Store, given: Sequence[str]) -> list[Page]:
+    pages = {page.id: page for page in (one_page(store, each) for each in given)}
     if not pages:
-        raise UsageError(f"The archive has no group {group}. `samehand group` lists them.")
-    return [page_id for page_id, _ in pages], next((name for _, name in pages if name), None)
+        raise UsageError("Give one page or more.")
+    if unread := [page for page in pages.values() if page.status != "indexed"]:
+        raise UsageError(f"{unread[0].source}: the archive has no handwriting from it ({unread[0].reason}).")
+    return list(pages.values())
 
 
-def _file_name(page: Page) -> str:
-    return page.source.rpartition("/")[2] + (f", page {page.page}," if page.page > 1 else "")
+def _lone_page(store: Store, given: str) -> Page:
+    try:
+        (page,) = _chosen(store, [given])
+    except NotFound:
+        raise NotFound(f"The archive has no group or page {given}. `samehand group --show` lists the groups.") from None
+    if page.group:
+        raise UsageError(f"{given} is in group {page.group}. Name that group, or take the page out of it first.")
+    return page
 
 
-def _state_names(store: Store) -> list[str]:
-    return sorted(name for name in store.state_names() if name.startswith(PREFIX))
+def _with_removed(rules: Rules, pages: list[Page]) -> list[str]:
+    """Their ids, and those of the pages that a person once put with them: such a page may be removed, and return."""
+    ids = dict.fromkeys(page.id for page in pages)
+    hands = {rules.hand.get(id_) for id_ in ids}
+    return [*ids, *(id_ for id_, hand in rules.hand.items() if hand in hands and id_ not in ids)]
 
 
-def _record(store: Store, decision: Decision) -> None:
-    """Before the pages change: if the process dies between the two, the next regrouping completes it."""
-    number = max((int(name.removeprefix(PREFIX)) for name in _state_names(store)), default=0) + 1
-    store.put_state(f"{PREFIX}{number:08d}", zlib.compress(json.dumps({"format": FORMAT} | vars(decision)).encode()))
+def _sole_writer(pages: list[Page]) -> Page | None:
+    """One of the pages with an attested writer, if those all have the same."""
+    attested = {page.writer_key: page for page in pages if page.writer_key}
+    return attested.popitem()[1] if len(attested) == 1 else None
 
 
-def _read(store: Store, name: str) -> Decision:
-    fields = json.loads(zlib.decompress(store.state(name) or b""))
-    if fields.pop("format") != FORMAT:
-        raise ArchiveError(f"{store.location}: its decisions were stored by another release of samehand. Use that one.")
-    return Decision(**fields)
+def _unused_group(store: Store, seed: str) -> str:
+    while store.find((equal("group", seed := new_group(seed, ())),), limit=1):
+        continue
+    return seed
+
+
+def _called(pages: list[Page]) -> str:
+    if len(pages) > 1:
+        return f"{len(pages):,} pages"
+    file = pages[0].source.replace("\\", "/").rpartition("/")[2]
+    return f"page {pages[0].page} of {file}" if pages[0].page > 1 else file
+
+
+def _check_length(what: str, text: str, limit: int) -> None:
+    if len(text) > limit:
+        raise UsageError(f"A {what} has at most {limit:,} characters, and this one has {len(text):,}.")

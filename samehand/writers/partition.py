@@ -1,13 +1,14 @@
 """An archive's pages, divided into hands, under what people have said of them."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from samehand.store.filters import fold
-from samehand.writers.decisions import Rules
+from samehand.page import Page
+from samehand.writer_names import writer_key
+from samehand.writers.applying import new_group
+from samehand.writers.rules import Rules
 
 # The pages that stand for a hand. Four short ones fill a sample.
 MAX_POOLED = 4
@@ -19,16 +20,22 @@ class Member(NamedTuple):
     fingerprint: str
     id: str
     ink_key: str
-    writer: str | None
+    writer: str | None  # the catalogue's
     group: str | None
     group_name: str | None
+    shelfmark: str | None = None
+
+    @classmethod
+    def of(cls, page: Page) -> Self:
+        content = page.fingerprint or page.id
+        return cls(content, page.id, page.ink_key, page.writer, page.group, page.group_name, page.shelfmark)
 
 
 @dataclass(eq=False, slots=True)
 class Hand:
     pages: list[int]
     typical: tuple[int, ...]  # its first few pages: by content, and so a fair sample
-    names: frozenset[str] = frozenset()  # folded; from the catalogue or from people
+    names: frozenset[str] = frozenset()  # the keys of its pages' attested writers
     given_name: str | None = None
     barred: list[int] = field(default_factory=list)  # pages that it must not be joined to
 
@@ -41,20 +48,26 @@ class Partition:
         self.number = {entry.id: page for page, entry in enumerate(entries)}
         self.hand_of = [Hand([page], (page,)) for page in range(len(entries))]
         for hand, entry in zip(self.hand_of, entries, strict=True):
-            hand.barred = self._numbers(rules.apart.get(entry.id, ()))
-            if entry.writer:
-                hand.names = frozenset([fold(entry.writer)])
-        for ids, name in rules.together:
-            if pages := self._numbers(ids):
-                for page in pages:
-                    hand = self.join(self.hand_of[pages[0]], self.hand_of[page])
-                hand.given_name, hand.names = name, hand.names | {fold(name)} if name else hand.names
+            if name := rules.names.get(entry.id):
+                hand.given_name, hand.names = name.text, frozenset([name.key])
+            elif entry.writer:
+                hand.names = frozenset([writer_key(entry.writer, entry.shelfmark)]) - rules.rejected.get(
+                    entry.id, set()
+                )
+        for pages in map(self._numbers, rules.together()):
+            for page in pages:
+                self.join(self.hand_of[pages[0]], self.hand_of[page])
+        taken_out: set[int] = set()
+        for out, left in (map(self._numbers, sides) for sides in rules.apart):
+            taken_out.update(out)
+            for hand in {self.hand_of[page] for page in out}:
+                hand.barred += left
         first: dict[str, int] = {}
-        for page in sorted(range(len(entries)), key=lambda page: entries[page].id in rules.apart):
-            for name in self.hand_of[page].names:
-                self.join_if_allowed(first.setdefault(name, page), page)
+        for page in sorted(range(len(entries)), key=taken_out.__contains__):
+            for key in self.hand_of[page].names:
+                self.join_if_allowed(first.setdefault(key, page), page)
 
-    def _numbers(self, ids: Any) -> list[int]:
+    def _numbers(self, ids: Iterable[str]) -> list[int]:
         return sorted(self.number[page_id] for page_id in ids if page_id in self.number)
 
     def hands(self) -> list[Hand]:
@@ -99,9 +112,6 @@ class Partition:
         taken |= {group for _, group in overlaps if group}
         for hand in self.hands():
             if len(hand.pages) > 1 and hand not in groups:
-                group = self.entries[hand.typical[0]].fingerprint
-                while (group := "g" + hashlib.sha256(group.encode()).hexdigest()[:8]) in taken:
-                    continue
-                groups[hand] = group
-                taken.add(group)
+                groups[hand] = new_group(self.entries[hand.typical[0]].fingerprint, taken)
+                taken.add(groups[hand])
         return groups

@@ -63,9 +63,9 @@ def test_table_shows_catalogue_text_as_text(samehand, archive, scans):
     assert str(scans / "generated-001-02.jpg") in ran.out
 
 
-def test_mistyped_field_is_pointed_out(samehand, ingested, scans):
-    ran = samehand("search", scans / "generated-001-01.jpg", "--archive", ingested, "--where", "wirter=A", "--json")
-    assert ("'wirter'" in ran.err, ran.records[0]["hits"]) == (True, [])
+def test_mistyped_field_is_a_usage_error_that_lists_the_fields(samehand, ingested):
+    ran = samehand("export", "--archive", ingested, "--where", "wirter=")
+    assert (ran.status, ran.out, "'wirter'" in ran.err, "writer_from" in ran.err) == (2, "", True, True)
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,12 @@ def test_mistyped_field_is_pointed_out(samehand, ingested, scans):
         ["ingest", "x", "--writer-column", "a", "--archive", "ARCHIVE"],
         ["remove", "--archive", "ARCHIVE"],
         ["remove", "--where", "writer=", "--archive", "ARCHIVE"],
+        ["remove", "--where", "date=..", "--archive", "ARCHIVE"],
+        ["remove", "--where", "file= .. ", "--archive", "ARCHIVE"],
+        ["remove", "--where", "writter=..z", "--archive", "ARCHIVE"],
+        ["remove", "/", "--text", "", "--archive", "ARCHIVE"],
+        ["group", "--undo", "7", "--archive", "ARCHIVE"],
+        ["group", "--note", "why", "--archive", "ARCHIVE"],
         ["export", "hits", "--archive", "ARCHIVE"],
         ["search", "x.jpg", "--top", "0", "--archive", "ARCHIVE"],
         ["search", "x.jpg", "--region", "1,2,3", "--archive", "ARCHIVE"],

@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 from samehand import Archive
-from samehand.errors import ArchiveError, UsageError
 from samehand.generated import generate_page
-from samehand.writers import decisions, neighbours
+from samehand.writers import neighbours
 from samehand.writers.grouping import group_records
 
 
@@ -66,12 +65,10 @@ def test_decisions_survive_regrouping_and_refitting_and_can_be_undone(scans, loc
     with Archive(location) as archive:
         archive.ingest(sorted(scans.glob("*-00[1-5]-*")))
         archive.group()
-        store, first = archive.store, state(archive)
-        decisions.name_group(store, first["01-01"]["group"], "  Anne   Lister ")
-        assert (
-            decisions.merge_groups(store, first["02-01"]["group"], first["03-01"]["group"]) == first["02-01"]["group"]
-        )
-        decisions.take_out(store, first["04-02"]["id"])
+        first = state(archive)
+        archive.name(first["01-01"]["group"], "  Anne   Lister ")
+        archive.merge(first["02-01"]["group"], first["03-01"]["group"])
+        archive.take_out(first["04-02"]["id"])
         add(archive, tmp_path / "new", [(1, 4)])
         archive.adapt(workers=1)
         archive.group()
@@ -81,8 +78,8 @@ def test_decisions_survive_regrouping_and_refitting_and_can_be_undone(scans, loc
         assert [now[f"04-0{n}"]["group"] for n in (1, 2, 3)] == [first["04-01"]["group"], None, first["04-01"]["group"]]
         assert archive.identify(generate_page(1, 9))[0]["writer"] == "Anne Lister"
 
-        assert [decisions.undo(store)["kind"] for _ in range(3)] == ["take out", "merge", "name"]
-        assert decisions.undo(store) is None
+        assert [archive.undo()["kind"] for _ in range(3)] == ["take out", "merge", "name"]
+        assert archive.undo() is None
         undone = state(archive)
         assert undone.pop("01-04")["writer"] is None
         assert undone == first
@@ -92,9 +89,9 @@ def test_decisions_survive_regrouping_and_refitting_and_can_be_undone(scans, loc
 
 def test_a_page_taken_out_of_a_named_group_loses_the_name_for_good(grouped):
     first = state(grouped)
-    decisions.name_group(grouped.store, first["01-01"]["group"], "Clerk")
-    decisions.take_out(grouped.store, first["01-03"]["id"])
-    decisions.name_group(grouped.store, first["01-01"]["group"], "The clerk")
+    grouped.name(first["01-01"]["group"], "Clerk")
+    grouped.take_out(first["01-03"]["id"])
+    grouped.name(first["01-01"]["group"], "The clerk")
     grouped.group()
     assert [state(grouped)[f"01-0{sheet}"]["writer"] for sheet in (1, 2, 3)] == ["The clerk", "The clerk", None]
 
@@ -107,21 +104,6 @@ def test_catalogue_names_join_and_part_pages(grouped):
     now = groups(grouped)
     assert now["01-01"] != now["01-02"] and now["01-03"] in {now["01-01"], now["01-02"]} - {None}
     assert now["02-01"] == now["03-01"] is not None
-
-
-def test_wrong_decisions_are_refused_and_change_nothing(grouped):
-    group, store = groups(grouped)["01-01"], grouped.store
-    for refused in [
-        lambda: decisions.name_group(store, "nothing", "Ann"),
-        lambda: decisions.name_group(store, group, "n" * 1000),
-        lambda: decisions.merge_groups(store, group, group),
-        lambda: decisions.take_out(store, "nothing"),
-    ]:
-        with pytest.raises(UsageError):
-            refused()
-    with decisions.changing_groups(store), pytest.raises(ArchiveError, match="being grouped"):
-        decisions.changing_groups(store, patience=0).__enter__()
-    assert decisions.undo(store) is None
 
 
 def test_neighbours_are_exact_in_a_small_archive():

@@ -12,13 +12,14 @@ const PAGES = 24;
 const redraw = () => dispatchEvent(new HashChangeEvent("hashchange"));
 const writerPath = (id) => `writers/${encodeURIComponent(id)}`;
 
-async function undo() {
-  const { undone } = await post("writers/undo");
+// Without an id, the latest: that may be a colleague's.
+async function undo(decision) {
+  const { undone } = await post("writers/undo", { decision });
   notify(undone ?? "There is nothing to undo.");
   redraw();
 }
 
-const decided = (message) => notify(message, { action: button("Undo", undo) });
+const decided = ({ decision }, message) => notify(message, { action: button("Undo", () => undo(decision)) });
 
 export const writersView = (context) => (context.parameters.group ? oneWriter(context) : allWriters(context));
 
@@ -45,7 +46,7 @@ async function allWriters({ parameters, show, signal }) {
   ]);
   const merge = async (group) => {
     const merged = await post("writers/merge", { groups: [merging, group.id] });
-    decided(`${groupName(first)} and ${groupName(group)} are now one writer.`);
+    decided(merged, `${groupName(first)} and ${groupName(group)} are now one writer.`);
     go("writers", { group: merged.id });
   };
   const card = (group) =>
@@ -82,7 +83,7 @@ async function allWriters({ parameters, show, signal }) {
       ),
       !server.read_only && [
         button(grouped ? "Group again" : "Group the archive", regroup, { class: !grouped && "primary" }),
-        button("Undo", undo),
+        button("Undo", () => undo()),
       ],
     ),
     progress,
@@ -113,13 +114,13 @@ async function oneWriter({ parameters, show, signal }) {
     get("pages", { where: `group=${id}`, offset, limit: PAGES }, signal),
   ]);
   const rename = async (name) => {
-    await post(`${writerPath(id)}/name`, { name });
-    decided(`This writer is now ${name}.`);
+    const named = await post(`${writerPath(id)}/name`, { name });
+    decided(named, `This writer is now ${name}.`);
     redraw();
   };
   const takeOut = async (page) => {
-    await post("writers/take-out", { page: page.id });
-    decided(`${pageName(page)} is taken out of this group.`);
+    const taken = await post("writers/take-out", { page: page.id });
+    decided(taken, `${pageName(page)} is taken out of this group.`);
     if (total > 2) redraw();
     else go("writers");
   };
@@ -147,7 +148,7 @@ async function oneWriter({ parameters, show, signal }) {
           rename,
         ),
         el("a", { class: "button", href: address("writers", { merging: id }) }, "Merge with…"),
-        button("Undo", undo),
+        button("Undo", () => undo()),
       ],
     ),
     el("h2", {}, "Typical letter shapes"),

@@ -1,0 +1,105 @@
+"""What a log of decisions comes to. A later decision outranks an earlier one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from samehand.writers.log import Decision, withdrawals
+
+
+class Name(NamedTuple):
+    text: str
+    key: str
+
+
+@dataclass
+class Rules:
+    """All by page id, and for pages that have been removed too."""
+
+    hand: dict[str, int] = field(default_factory=dict)  # equal for pages that a person has put together
+    names: dict[str, Name] = field(default_factory=dict)
+    rejected: dict[str, set[str]] = field(default_factory=dict)  # keys of writers who did not write it
+    apart: list[tuple[set[str], set[str]]] = field(default_factory=list)  # pages taken out, and those they left
+    latest: dict[str, int] = field(default_factory=dict)  # the last decision that says something of it
+
+    def together(self) -> list[list[str]]:
+        hands: dict[int, list[str]] = {}
+        for page, hand in self.hand.items():
+            hands.setdefault(hand, []).append(page)
+        return list(hands.values())
+
+    def fields(self, page: str) -> dict[str, Any]:
+        """Those of Page."""
+        text, key = self.names.get(page, (None, None))
+        return {"decided_writer": text, "decided_key": key, "rejected_writers": sorted(self.rejected.get(page, ()))}
+
+    def first_name(self, pages: Iterable[str]) -> Name | None:
+        return next((self.names[page] for page in pages if page in self.names), None)
+
+    def follow(self, decision: Decision, pages: list[str], others: list[str]) -> None:
+        """`pages` and `others` are the decision's, or as many of them as still count."""
+        given = Name(decision.name, decision.key) if decision.name and decision.key else None
+        subjects = pages + others if decision.kind in ("name", "merge") else others
+        self.latest |= dict.fromkeys(subjects, decision.id)
+        if decision.kind == "take out":
+            self._part(set(others), set(pages), decision.key)
+            self._bind(others, decision.id)
+            self._name(others, None)
+            return
+        self._reunite({*pages, *others})
+        # To assign a page is not to vouch for the rest of its group. Those that a person has placed hold it there.
+        anchors = [page for page in pages if page in self.hand] if decision.kind == "assign" else []
+        self._bind((anchors or pages) + others, decision.id)
+        carried = self.first_name(pages) or given or self.first_name(others)
+        self._name(subjects, given if decision.kind == "name" else carried)
+        for page in subjects if decision.kind == "assign" else ():
+            self.rejected.get(page, set()).discard(decision.key or "")
+
+    def _bind(self, pages: list[str], hand: int) -> None:
+        self.hand |= dict.fromkeys(pages, hand)
+
+    def _name(self, pages: list[str], name: Name | None) -> None:
+        for page in pages:
+            if name:
+                self.names[page] = name
+            else:
+                self.names.pop(page, None)
+
+    def _part(self, out: set[str], left: set[str], key: str | None) -> None:
+        # Pages that are taken out of one group in turn may well be in one hand.
+        for _, earlier in self.apart:
+            if not earlier.isdisjoint(out) and not earlier.isdisjoint(left):
+                earlier -= out
+        self.apart.append((out, left))
+        for page in out if key else ():
+            self.rejected.setdefault(page, set()).add(key or "")
+
+    def _reunite(self, pages: set[str]) -> None:
+        for out, left in list(self.apart):
+            if (back := out & pages) and not left.isdisjoint(pages):
+                out -= back
+                self.apart.append((back, left - pages))
+
+
+def replay(log: list[Decision]) -> Rules:
+    """As if the withdrawn decisions had never been made.
+
+    While a merge stood, a decision about the group took in the merged pages too. Without the merge, it would not have.
+    """
+    rules, withdrawn = Rules(), withdrawals(log)
+    lapsed: list[tuple[int, set[str], set[str]]] = []  # when each was withdrawn, its group, and the pages it brought
+    for decision in log:
+        pages, others = decision.pages, decision.others
+        if decision.id in withdrawn:
+            if decision.kind in ("merge", "assign"):
+                lapsed.append((withdrawn[decision.id].id, set(pages), decision.before.keys() & others))
+        elif decision.kind != "withdraw":
+            lapsed = [each for each in lapsed if each[0] > decision.id]
+            for _, group, brought in reversed(lapsed):
+                pages, others = (
+                    side if group.isdisjoint(side) else [page for page in side if page not in brought]
+                    for side in (pages, others)
+                )
+                brought.difference_update(others)
+            rules.follow(decision, pages, others)
+    return rules
