@@ -49,6 +49,17 @@ def test_services_on_windows_say_what_to_do_instead(action, samehand, tmp_path, 
     assert not (tmp_path / "services").exists()
 
 
+def test_redirected_output_is_utf8_with_its_own_line_endings_whatever_the_code_page():
+    script = r"""
+import sys
+from samehand.cli.main import set_up_process
+sys.stdout.reconfigure(encoding="cp1252", newline="\r\n")
+set_up_process()
+print("राम\r")
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stdout == "राम\r\n".encode()
+
+
 def test_crash_on_windows_is_called_one():
     assert (ending(0xC0000005), ending(1)) == ("crashed (status 0xC0000005)", "ended with status 1")
 

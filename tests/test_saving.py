@@ -8,9 +8,10 @@ import pytest
 
 from samehand import UsageError
 from samehand.saving import JSON_LINES, whole_file
-from tests.platforms import linux_only
+from tests.platforms import linux_only, posix_only
 
 
+@posix_only
 def test_link_still_points_to_the_file_that_was_replaced(tmp_path):
     (real := tmp_path / "real.csv").write_text('{"id": "earlier"}')
     (link := tmp_path / "link.csv").symlink_to(real)
@@ -21,6 +22,7 @@ def test_link_still_points_to_the_file_that_was_replaced(tmp_path):
     assert (link.is_symlink(), real.read_text()) == (True, "new")
 
 
+@posix_only
 def test_pipe_is_written_to_and_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
@@ -30,6 +32,7 @@ def test_pipe_is_written_to_and_not_replaced(tmp_path):
     os.close(reader)
 
 
+@posix_only
 def test_private_file_stays_private_when_written_again(tmp_path):
     (path := tmp_path / "hits.csv").touch(mode=0o600)
     with whole_file(path, JSON_LINES) as file:

@@ -5,6 +5,7 @@ Without FOLDER the pages are generated: made-up writers, not real handwriting.""
 import hashlib
 import os
 import shlex
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def run(options: Namespace) -> int:
             print_json(record)
         else:
             search.show(record)
-        tell(f"\nTo see the pages, and why they match:\n  samehand serve --archive {shlex.quote(archive.location)}")
+        # Windows' command prompt knows no single quotes.
+        quoted = f'"{archive.location}"' if sys.platform == "win32" else shlex.quote(archive.location)
+        tell(f"\nTo see the pages, and why they match:\n  samehand serve --archive {quoted}")
     return exit_status(len(pages), counts["failed"])
 
 

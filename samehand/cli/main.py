@@ -103,4 +103,6 @@ def set_up_process() -> None:
     os.environ.update(ONE_THREAD | dict(os.environ))
     keep_freed_memory()
     atexit.register(gc.freeze)  # or Python spends a tenth of a second on numba's objects as it exits
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Windows would give a file or a pipe its code page, which lacks most names, and a CSV row two carriage returns.
+    encoding = None if sys.stdout.isatty() else "utf-8"
+    sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", newline="")  # type: ignore[union-attr]

@@ -15,8 +15,8 @@ from tests.store.test_stores import ids, made_up
 
 KILLED_IN_THE_SWITCH = """
 import os, sys
-from samehand.search.opensearch.generations import Generations
-from samehand.search.store import open_store
+from samehand.store.opensearch.generations import Generations
+from samehand.store.opening import open_store
 
 location, model, moment = sys.argv[1:]
 change = Generations._change
