@@ -17,15 +17,13 @@ from samehand.handwriting.graphemes.clusters import Vocabulary
 from samehand.handwriting.graphemes.cutting import cut_graphemes
 from samehand.handwriting.graphemes.tokens import LEVELS
 from samehand.handwriting.outlines import Outlines
-from samehand.handwriting.parts import split_hands, written_parts
+from samehand.handwriting.parts import find_hands
 from samehand.handwriting.signature.encoder import Encoder
 from samehand.handwriting.signature.network import Network
 from samehand.handwriting.signature.paths import smooth_paths
 from samehand.handwriting.signature.projection import Projection
 
 MODEL_FORMAT = 1
-# Parts of a page whose signatures score above this are in one hand after all.
-PARTS_ALIKE = 0.45
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -58,20 +56,12 @@ class Model:
         return self.projection.signatures(pooled)
 
     def _pool(self, outlines: Outlines) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
-        encoder, paths = self.encoder, smooth_paths(outlines)
-        reading = encoder.read(paths)
-        regions, pooled = np.array([[0, 0, outlines.width, outlines.height]], np.int32), encoder.pool(reading)[None]
-        parts = split_hands(outlines, paths, reading.chosen, encoder.styles(reading))
-        if len(parts) == 1:
-            return regions, pooled
-        # The starter judges the parts, so that adaptation changes no page's parts.
-        hands = written_parts(outlines, parts)
-        if len(hands) > 1:
-            rows = np.stack([encoder.pool(encoder.read(smooth_paths(hand))) for hand in hands])
-            signatures = Model.starter().signatures(rows)
-            if (signatures @ signatures.T).min() < PARTS_ALIKE:
-                return np.vstack([regions, *(hand.extent() for hand in hands)]), np.vstack([pooled, rows])
-        return regions, pooled
+        """Regions and pooled vectors: the whole page's, then each hand's if it has several."""
+        paths = smooth_paths(outlines)
+        reading = self.encoder.read(paths)
+        hands = find_hands(outlines, paths, reading, self.encoder)
+        regions = [(0, 0, outlines.width, outlines.height), *(hand.writing.extent() for hand in hands)]
+        return np.array(regions, np.int32), np.stack([self.encoder.pool(reading), *(hand.pooled for hand in hands)])
 
     def to_bytes(self) -> bytes:
         encoder, projection = self.encoder, self.projection

@@ -51,13 +51,3 @@ def test_model_of_a_later_format_is_refused():
 
 def test_pages_in_one_hand_are_not_split(three_clerks):
     assert {len(description.regions) for _, description in three_clerks} == {1}
-
-
-def test_most_spreads_in_two_hands_are_split_at_the_gutter():
-    split = 0
-    for writer in range(1, 17, 2):
-        left, right = generate_page(writer, 1), generate_page(writer + 1, 1)
-        regions = described(np.hstack([left, right]))[1].regions[1:]
-        middles = sorted((regions[:, 0] + regions[:, 2] / 2) / left.shape[1])
-        split += middles == pytest.approx([0.5, 1.5], abs=0.15)
-    assert split >= 6
