@@ -4,12 +4,16 @@ import atexit
 import hashlib
 import os
 import threading
+import weakref
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import ExitStack, closing
 from typing import IO, TYPE_CHECKING
+
+from cachetools import LRUCache, cached
 
 from samehand.sources.kinds import CONTAINERS, HEAD_BYTES, NOT_AN_IMAGE, NotPages, kind_of
 from samehand.sources.refusal import Refusal
+from samehand.sources.zips import open_zip
 
 if TYPE_CHECKING:
     from samehand.sources.pdf import Pdf
@@ -18,97 +22,79 @@ if TYPE_CHECKING:
 
 KEPT_OPEN = 2
 
-_lock = threading.RLock()  # one for all files, as PDFium requires
-_kept: dict[tuple[str, str], "Document"] = {}
+_kept: "LRUCache[tuple[str, str, int], Document]" = LRUCache(KEPT_OPEN)
+_kept_lock = threading.Condition()  # never held while a file is opened or downloaded
 
 
 class Document:
-    """An image, TIFF or PDF. It owns the stream."""
+    """An image, TIFF or PDF. It owns the stream, and closes it at the latest when its last reader lets go."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self._pdf: Pdf | None = None
-        self._tiff: Tiff | None = None
-        self.pages = 1
-        try:
-            stream.seek(0)
+        self._lock = threading.Lock()
+        self._sha256 = ""
+        self._book: Pdf | Tiff | None = None
+        self.lost: set[int] = set()  # the pages of a TIFF that was cut short
+        with ExitStack() as resources:
+            resources.enter_context(stream).seek(0)
             self.kind = kind_of(stream.read(HEAD_BYTES))
             if self.kind in CONTAINERS:
                 raise NotPages(NOT_AN_IMAGE)
             if self.kind == "PDF":
                 from samehand.sources import pdf
 
-                with _lock:
-                    self._pdf = pdf.Pdf(stream)
-                self.pages = self._pdf.pages
+                self._book = resources.enter_context(closing(pdf.Pdf(stream)))
             elif self.kind == "TIFF":
                 from samehand.sources import tiff
 
-                self._tiff = tiff.Tiff(stream)
-                self.pages = self._tiff.pages
-        except BaseException:
-            stream.close()
-            raise
+                self._book = book = tiff.Tiff(stream)
+                self.lost = book.lost
+            self._release = weakref.finalize(self, resources.pop_all().close)
+        self.pages = self._book.pages if self._book else 1
 
     @property
     def is_volume(self) -> bool:
         return self.kind == "PDF" or self.pages > 1
 
-    @cached_property
+    @property
     def sha256(self) -> str:
-        digest = hashlib.sha256()
-        self._stream.seek(0)
-        while block := self._stream.read(1 << 17):
-            digest.update(block)
-        return digest.hexdigest()
+        with self._lock:
+            if not self._sha256:
+                digest = hashlib.sha256()
+                self._stream.seek(0)
+                while block := self._stream.read(1 << 17):
+                    digest.update(block)
+                self._sha256 = digest.hexdigest()
+        return self._sha256
 
     def decode(self, page: int, view: "View") -> "Decoded":
-        if not 1 <= page <= self.pages:
-            raise Refusal(f"there is no page {page}: the file has {self.pages}.")
-        if self._pdf:
-            with _lock:
-                return self._pdf.decode(page, view)
-        if self._tiff:
-            return self._tiff.decode(page, view)
         from samehand.sources.images import decode_image
 
-        return decode_image(self._stream, view)
+        if not 1 <= page <= self.pages:
+            raise Refusal(f"there is no page {page}: the file has {self.pages}.")
+        with self._lock:
+            return self._book.decode(page, view) if self._book else decode_image(self._stream, view)
 
     def close(self) -> None:
-        if self._pdf:
-            with _lock:
-                self._pdf.close()
-        self._stream.close()
+        with self._lock:
+            self._release()
 
 
-def decode_kept(
-    location: str, stamp: str, opener: Callable[[], IO[bytes]], page: int, view: "View"
-) -> tuple["Decoded", str]:
-    """One page of a long file, and the file's hash."""
-    with _lock:
-        document = _kept.pop((location, stamp), None) or Document(opener())
-        _kept[location, stamp] = document
-        # Registered last, so that it runs before pypdfium2's own hook, which complains of open documents.
-        atexit.unregister(close_kept)
-        atexit.register(close_kept)
-        if len(_kept) > KEPT_OPEN:
-            _kept.pop(next(iter(_kept))).close()
-        return document.decode(page, view), document.sha256
+# Keyed by process too: a forked child would share its parent's position in the file.
+@cached(_kept, key=lambda location, stamp, opener: (location, stamp, os.getpid()), condition=_kept_lock)
+def open_kept(location: str, stamp: str, opener: Callable[[], IO[bytes]]) -> Document:
+    """A long file, which the caller leaves open. Only the threads that want this same file wait for it."""
+    document = Document(opener())
+    # Registered last, so that it runs before pypdfium2's own hook, which complains of open documents.
+    atexit.unregister(close_kept)
+    atexit.register(close_kept)
+    return document
 
 
 def close_kept(location: str | None = None) -> None:
-    """Let go of one file, or of all."""
-    with _lock:
-        for key in [key for key in _kept if location in (None, key[0])]:
-            _kept.pop(key).close()
-
-
-def _forget() -> None:
-    """A forked child shares its parent's positions in open files, so it opens its own."""
-    global _lock
-    _lock = threading.RLock()
-    _kept.clear()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget)
+    """Let go of one file, or of all: Windows deletes no file that is open."""
+    with _kept_lock:
+        documents = [_kept.pop(key) for key in list(_kept) if location in (None, key[0])]
+    for document in documents:
+        document.close()
+    open_zip.cache_clear()

@@ -21,6 +21,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 from filelock import FileLock, Timeout
+from tenacity import RetryCallState, Retrying, retry_if_exception
 
 from samehand.addresses import is_url
 from samehand.sources import limits
@@ -29,13 +30,13 @@ from samehand.sources.refusal import Refusal
 
 CONNECTIONS = 4  # to one server, from all of this user's processes on this machine
 TIMEOUT = httpx.Timeout(60, connect=10)  # an image server may think for long before its first byte
-SLOWEST_BYTES_A_SECOND = 10_000  # after the first minute
-ATTEMPTS = 4
+MIN_BYTES_A_SECOND = 10_000  # after the first minute
+MAX_ATTEMPTS = 4
 FIRST_PAUSE = 0.5  # seconds, doubling
-LONGEST_RETRY_AFTER = 120
+MAX_RETRY_AFTER = 120
 REST = 30  # seconds for which a server that failed every attempt is left alone
 MAX_REDIRECTS = 10
-PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 TRUSTED_SERVERS = "SAMEHAND_TRUSTED_SERVERS"
 IN_MEMORY_BYTES = 32 * limits.MB
 
@@ -79,33 +80,42 @@ def _with_retries(url: str, server: str, *, guarded: bool) -> IO[bytes] | str:
     until, reason = _resting.get(server, (0, ""))
     if time.monotonic() < until:
         raise Refusal(reason)
-    with _connection_slot(server):  # held while pausing too, so that a busy server gets less from every process
-        for attempt in range(1, ATTEMPTS + 1):
-            pause, rest = FIRST_PAUSE * 2 ** (attempt - 1), float(REST)
-            try:
-                return _request(url, guarded=guarded)
-            except Rejected as error:
-                last = attempt == ATTEMPTS or (error.status == 500 and attempt > 1)
-                if error.status not in PASSING_STATUSES or (last and error.status != 429 and not error.retry_after):
-                    raise  # about this image, for all that we know, so the server is not given a rest
-                reason, pause, rest = f"{error} Try again later.", max(pause, error.retry_after), error.retry_after
-                if pause > LONGEST_RETRY_AFTER:
-                    reason = f"{error} It asks us to wait {pause / 60:.0f} minutes: try again then."
-                    break
-            except httpx.TransportError as error:
-                if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                    raise Refusal(
-                        f"{server}'s certificate is not trusted. Name its authority in SSL_CERT_FILE."
-                    ) from None
-                reason = f"{server} does not answer ({str(error) or 'timed out'}). Try again later."
-                if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-                    reason, rest = f"the download from {server} broke off ({str(error) or 'timed out'}).", 0
-                if isinstance(error, httpx.TimeoutException) and attempt > 1:
-                    break
-            if attempt < ATTEMPTS:
-                time.sleep(pause)
+    retrying = Retrying(retry=retry_if_exception(_is_transient), wait=_pause, stop=_is_hopeless, reraise=True)
+    try:
+        with _connection_slot(server):  # held while pausing too, so that a busy server gets less from every process
+            return retrying(_request, url, guarded=guarded)
+    except Rejected as error:
+        if not (error.status == 429 or (_is_transient(error) and error.retry_after)):
+            raise  # about this image, for all that we know, so the server is not given a rest
+        rest, reason = error.retry_after, f"{error} Try again later."
+        if rest > MAX_RETRY_AFTER:
+            reason = f"{error} It asks us to wait {rest / 60:.0f} minutes: try again then."
+    except httpx.TransportError as error:
+        if not _is_transient(error):
+            raise Refusal(f"{server}'s certificate is not trusted. Name its authority in SSL_CERT_FILE.") from None
+        if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+            raise Refusal(f"the download from {server} broke off ({str(error) or 'timed out'}).") from None
+        rest, reason = REST, f"{server} does not answer ({str(error) or 'timed out'}). Try again later."
     _resting[server] = time.monotonic() + rest, reason
     raise Refusal(reason)
+
+
+def _is_transient(error: BaseException) -> bool:
+    if isinstance(error, Rejected):
+        return error.status in TRANSIENT_STATUSES
+    return isinstance(error, httpx.TransportError) and "CERTIFICATE_VERIFY_FAILED" not in str(error)
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome and state.outcome.exception()
+    return max(FIRST_PAUSE * 2.0 ** (state.attempt_number - 1), getattr(error, "retry_after", 0))
+
+
+def _is_hopeless(state: RetryCallState) -> bool:
+    """A time-out is slow to repeat, and status 500 is seldom transient: each is tried only twice."""
+    error = state.outcome and state.outcome.exception()
+    attempts = 2 if isinstance(error, httpx.TimeoutException) or getattr(error, "status", 0) == 500 else MAX_ATTEMPTS
+    return state.attempt_number >= attempts or state.upcoming_sleep > MAX_RETRY_AFTER
 
 
 def _request(url: str, *, guarded: bool) -> IO[bytes] | str:
@@ -147,7 +157,7 @@ def _body(response: httpx.Response) -> IO[bytes]:
                 block = unpacker.unconsumed_tail if unpacker else b""
                 if body.tell() > limits.MAX_DOWNLOADED_BYTES:
                     raise too_large
-            if time.monotonic() - started > 60 + body.tell() / SLOWEST_BYTES_A_SECOND:
+            if time.monotonic() - started > 60 + body.tell() / MIN_BYTES_A_SECOND:
                 raise Refusal("the download is too slow. Try again later.")
         body.write(unpacker.flush() if unpacker else b"")
     except BaseException:

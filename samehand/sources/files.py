@@ -5,14 +5,13 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING
+from typing import IO
+from urllib.parse import unquote
 
 from samehand.addresses import is_url
 from samehand.sources.kinds import HEAD_BYTES
 from samehand.sources.refusal import Refusal
-
-if TYPE_CHECKING:
-    from samehand.sources.zips import Zip
+from samehand.sources.zips import Zip, open_zip
 
 
 def locate(given: str | os.PathLike[str]) -> str:
@@ -20,16 +19,19 @@ def locate(given: str | os.PathLike[str]) -> str:
     location = os.fspath(given)
     if is_url(location):
         return location.strip()
-    if location.startswith("file://"):
-        from urllib.parse import urlsplit
-        from urllib.request import url2pathname
-
-        location = url2pathname(urlsplit(location).path)
+    if location.lower().startswith("file://"):
+        location = unquote(path_in_url(location))
     location = os.path.expanduser(location)
     if os.path.isdir(location):
         return os.path.realpath(location)
     folder, name = os.path.split(location)
     return os.path.join(os.path.realpath(folder), name)
+
+
+def path_in_url(url: str) -> str:
+    """The path in a `file:` URL, still quoted: `C:/a` in `file:///C:/a`, and `//server/a` in `file://server/a`."""
+    path = url[len("file:") :].replace("\\", "/")
+    return re.sub(r"(?i)^(?://localhost(?=/)|//(?=/))?(?:/*(?=[a-z]:/))?", "", path)
 
 
 def mark(path: str) -> str:
@@ -97,10 +99,8 @@ def natural_order(name: str) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
-def enclosing_zip(path: str) -> tuple["Zip", str]:
+def enclosing_zip(path: str) -> tuple[Zip, str]:
     """The innermost ZIP that a path leads into, and the name within it."""
-    from samehand.sources.zips import open_zip
-
     outer = os.path.dirname(path)
     while not os.path.exists(outer) and outer != os.path.dirname(outer):
         outer = os.path.dirname(outer)

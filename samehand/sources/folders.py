@@ -12,23 +12,31 @@ CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "@ea
 ARCHIVE_FILE = re.compile(
     r".*\.(sqlite(-\w+)?|lock)|archive\.partial|model-\d+\.(rows|short|graphemes|bigrams|trigrams)"
 )
-# Catalogues, notes, checksums and records. They are read if they turn out to hold pages, and else passed over.
-COMPANION_SUFFIXES = {
-    *(".csv", ".tsv", ".xlsx", ".xls", ".ods", ".txt", ".md", ".log", ".html", ".hocr", ".ini", ".yaml", ".yml"),
-    *(".md5", ".sha1", ".sha256", ".sha512", ".xml", ".xmp", ".xsd", ".json", ".jsonl", ".ndjson", ".icc"),
-}
-COMPANION_NAMES = {"readme", "license", "licence", "md5sums", "sha256sums"}
+IMAGE_SUFFIX = re.compile(r"(?i)\.(jpe?g|jpe|jfif|png|tiff?|ptif|j2[kc]|jp[2xf]|webp|gif|hei[cf]|avif|bmp|p[bgpn]m)$")
+# Other names for what may hold pages, whether or not samehand reads it.
+PAGES_SUFFIX = re.compile(
+    r"(?i)\.(pdf|zip|cb[zr]|t?gz|bz2|xz|djvu?|sid|jb2|jbig2?|jxr|pcx|tga|xcf|dng|nef|arw|cr[23])$"
+)
+IMAGE_FOLDERS = ("images", "image", "img", "scans", "master", "masters", "jpg", "jpeg", "tif", "tiff", "jp2")
 LAYOUT_FOLDERS = ("page", "alto", "xml", "ocr", "fulltext")  # as Transkribus, Goobi and others export them
-RECORD_FOLDERS = ("mets", "metadata")
+RECORD_FOLDERS = ("mets", "metadata", "iiif", "manifests")
 
 
 def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in CLUTTER or bool(ARCHIVE_FILE.fullmatch(name))
 
 
-def is_companion(name: str) -> bool:
-    name = name.lower()
-    return os.path.splitext(name)[1] in COMPANION_SUFFIXES or name in COMPANION_NAMES
+def is_named_as_image(name: str) -> bool:
+    """By an image's suffix, or by none: `0041` and `scan.001` may be anything."""
+    return bool(IMAGE_SUFFIX.search(name) or not re.search(r"(?i)\.[a-z]\w*$", name))
+
+
+def is_meant_as_pages(path: str) -> bool:
+    """Of a file that holds none. Catalogues, checksums, logos and programs travel with scans, and are no failure."""
+    name = os.path.basename(path)
+    if IMAGE_SUFFIX.search(name) or PAGES_SUFFIX.search(name):
+        return True
+    return is_named_as_image(name) and not re.fullmatch(rb"[^\0]+", files.head(path))  # a README or Makefile is text
 
 
 def visiting_order(folder: str, names: list[str]) -> list[str]:
@@ -58,17 +66,17 @@ def layouts_near(folder: str, names: list[str], folders: list[str]) -> dict[str,
 
 
 def layout_for(name: str, layouts: dict[str, str]) -> str:
-    if not layouts or is_companion(name):
+    if not (layouts and is_named_as_image(name)):
         return ""
     stem, suffix = os.path.splitext(name.lower())
-    return "" if suffix in (".pdf", ".zip") else layouts.get(stem) or layouts.get(stem + suffix, "")
+    return layouts.get(stem) or layouts.get(stem + suffix, "")
 
 
 def layout_beside(image: str) -> str:
     """The same search for one image, without listing a folder that may hold a hundred thousand."""
     folder, name = os.path.split(image)
-    stem, suffix = os.path.splitext(name)
-    if suffix.lower() in (".pdf", ".zip") or is_companion(name):
+    stem = os.path.splitext(name)[0]
+    if not is_named_as_image(name):
         return ""
     names = [stem + ending for ending in (".xml", ".XML", ".page.xml", ".alto.xml", "_page.xml", "_alto.xml")]
     homes = [folder, os.path.dirname(folder)] if _holds_images_only(os.path.basename(folder)) else [folder]
@@ -96,7 +104,7 @@ def images_named_by(layout: str, image: str) -> Iterator[str]:
 
 def _holds_images_only(name: str) -> bool:
     """Only such a folder shares its parent with its layouts. Elsewhere, 0001.xml next door is another volume's."""
-    return name.lower() in ("images", "image", "img", "scans", "master", "masters", "jpg", "jpeg", "tif", "tiff", "jp2")
+    return name.lower() in IMAGE_FOLDERS
 
 
 def _described_stem(name: str) -> str:

@@ -3,29 +3,32 @@
 import hashlib
 import html
 import re
+from collections.abc import Callable
 from typing import Any
 
+from samehand.addresses import is_url
 from samehand.sources.kinds import NotPages
 from samehand.sources.links import Linked, Origin, Reference
 from samehand.sources.page_source import PageSource
-from samehand.sources.refusal import Refusal, Unreadable
+from samehand.sources.refusal import Refusal, Unreadable, cause_of
 
-LONGEST_VALUE = 2000  # characters: a volume's metadata is stored with each of its pages
+MAX_VALUE_LENGTH = 2000  # characters: a volume's metadata is stored with each of its pages
 
 Node = dict[str, Any]
+Load = Callable[[str], Node]  # the document at a resolved link
 
 
-def read_iiif(document: Node, origin: Origin) -> Linked:
+def read_iiif(document: Node, origin: Origin, load: Load) -> Linked:
     kind = _type(document)
     if kind in ("Collection", "CollectionPage"):
         return _collection(document, origin)
     if kind == "Manifest":
-        return _manifest(document, origin)
+        return _manifest(document, origin, load)
     if kind == "Canvas":
-        return _manifest({"items": [document]}, origin)
+        return _manifest({"items": [document]}, origin, load)
     if _is_image_service(document) and "width" in document:
         # The address that answered is used, as the one that a server states is often wrong behind a proxy.
-        service = origin.base.removesuffix("/info.json") if origin.base.startswith("http") else _id(document)
+        service = origin.base.removesuffix("/info.json") if is_url(origin.base) else _id(document)
         return Linked([service_page(origin.source, origin.resolve(service), origin.trusted)])
     raise NotPages("this JSON is not a IIIF manifest, collection, canvas or image description.")
 
@@ -51,61 +54,88 @@ def _collection(document: Node, origin: Origin) -> Linked:
     return linked
 
 
-def _manifest(document: Node, origin: Origin) -> Linked:
+def _manifest(document: Node, origin: Origin, load: Load) -> Linked:
     sequences = _nodes(document, "sequences")  # later ones put the same canvases in other orders
     canvases = _nodes(sequences[0], "canvases") if sequences else _nodes(document, "items")
-    if not any(map(_painted_image, canvases)):
-        raise Refusal("the manifest has no page images (it may be of sound or video).")
     shared = {"title": _text(document.get("label")), **_metadata(document)}
-    linked = Linked()
+    linked, imageless = Linked(), 0
     for number, canvas in enumerate(canvases, 1):
         label = _text(canvas.get("label"))
         try:
-            if (body := _painted_image(canvas)) is None:
+            if (painted := _painted_image(canvas, lambda link: load(origin.resolve(link)))) is None:
+                imageless += 1
                 raise Refusal(f"the canvas{f' “{label}”' if label else ''} has no image.")
-            services = [_id(each) for each in _nodes(body, "service") if _is_image_service(each) and _id(each)]
-            service = origin.resolve(services[0]).removesuffix("/info.json").rstrip("/") if services else ""
-            image = origin.resolve(_id(body)) if _id(body) or not service else ""
-            stamp = _stamp(service or image) + origin.mark(image)
-        except Refusal as error:
-            linked.pages.append(Unreadable(origin.source, str(error), number))
+            place = _place(*painted, origin)
+        except (Refusal, OSError) as error:
+            linked.pages.append(Unreadable(origin.source, cause_of(error), number))
             continue
-        linked.files.add(image)
+        linked.files.add(place["image"])
+        homepages = (
+            each for node in (canvas, document) for key in ("homepage", "related") for each in _nodes(node, key)
+        )
+        links = [_id(each) for each in homepages if "html" in str(each.get("format", "html"))]
+        address = (place["service"] or place["image"]) + place["region"] + place["rotation"]
         linked.pages.append(
             PageSource(
                 origin.source,
                 number,
                 origin.source,
-                stamp,
+                _stamp(address) + origin.mark(place["image"]),
                 len(canvases),
                 label=label,
-                link=_id(canvas) if _id(canvas).startswith(("http://", "https://")) else "",
+                link=next(filter(is_url, [*links, _id(canvas)]), ""),
                 metadata={key: value for key, value in (shared | _metadata(canvas)).items() if value},
-                image=image,
-                service=service,
                 trusted=origin.trusted,
+                canvas=_id(canvas),
+                **place,
             )
         )
+    if imageless == len(canvases):
+        raise Refusal("the manifest has no page images (it may be of sound or video).")
     return linked
 
 
-def _painted_image(canvas: Node) -> Node | None:
-    """The image of the whole canvas, rather than of a detail laid over it; of a choice, the default."""
+def _painted_image(canvas: Node, load: Load) -> tuple[Node, Node] | None:
+    """The image of the whole canvas, not of a detail laid over it, and its selector. Of a choice, the default."""
+    pages = (page if "items" in page or not _id(page) else load(_id(page)) for page in _nodes(canvas, "items"))
     annotations = _nodes(canvas, "images") or [
         each
-        for page in _nodes(canvas, "items")
+        for page in pages
         for each in _nodes(page, "items")
         if "painting" in str(each.get("motivation", "painting"))
     ]
     for annotation in sorted(annotations, key=lambda each: "xywh=" in str(each.get("on") or each.get("target"))):
-        bodies = _nodes(annotation, "resource") or _nodes(annotation, "body")
+        turn = re.search(r"rotate\((-?[\d.]+)deg\)", str(annotation.get("stylesheet", "")))
+        styled = {"rotation": turn[1]} if turn else {}
+        bodies = [(body, styled) for body in _nodes(annotation, "resource") or _nodes(annotation, "body")]
         while bodies:
-            body = bodies.pop(0)
+            body, selector = bodies.pop(0)
+            selector = selector | next(iter(_nodes(body, "selector")), {})
             if inner := [each for key in ("default", "item", "items", "full", "source") for each in _nodes(body, key)]:
-                bodies = inner + bodies
+                bodies = [(each, selector) for each in inner] + bodies
             elif _type(body) in ("Image", "") and (_id(body) not in ("", "rdf:nil") or "service" in body):
-                return body
+                return body, selector
     return None
+
+
+def _place(body: Node, selector: Node, origin: Origin) -> dict[str, Any]:
+    """The image and its service, with the region and rotation that a selector or the image's own address gives."""
+    link, _, fragment = _id(body).partition("#xywh=")
+    fragment = fragment or str(selector.get("value", "")).partition("xywh=")[2]
+    region = str(selector.get("region") or fragment.removeprefix("pixel:").replace("percent:", "pct:"))
+    rotation = str(selector.get("rotation", ""))
+    services = [_id(each) for each in _nodes(body, "service") if _is_image_service(each) and _id(each)]
+    if not services and _type(selector) == "ImageApiSelector" and not re.search(r"\.\w{3,4}$", link):
+        services, link = [link], ""
+    service = origin.resolve(services[0]).removesuffix("/info.json").rstrip("/") if services else ""
+    image = origin.resolve(link) if link or not service else ""
+    if image and not is_url(image) and origin.mark(image):
+        service = ""  # it is on this disk
+    request = re.fullmatch(re.escape(service) + r"/((?:pct:)?[\d.,]+|full)/[^/]+/(!?[\d.]+)/[^/]+", image)
+    if service and request and request.groups() != ("full", "0"):
+        region, rotation, image = region or request[1], rotation or request[2], ""
+    region, rotation = "" if region == "full" else region, "" if rotation == "0" else rotation
+    return {"image": image, "service": service, "region": region, "rotation": rotation}
 
 
 def _is_image_service(service: Node) -> bool:
@@ -118,7 +148,10 @@ def _metadata(node: Node) -> dict[str, str]:
     for pair in _nodes(node, "metadata"):
         label, value = _text(pair.get("label")).lower(), _text(pair.get("value"))
         if label and value:
-            found[label] = (f"{found[label]}; {value}" if label in found else value)[:LONGEST_VALUE]
+            found[label] = (f"{found[label]}; {value}" if label in found else value)[:MAX_VALUE_LENGTH]
+    statements = [_text(each.get("value")) for each in _nodes(node, "requiredStatement")]
+    if credit := "; ".join(filter(None, [*statements, _text(node.get("attribution"))])):
+        found["credit"] = credit  # the library's condition for showing its images
     if isinstance(node.get("navDate"), str):
         found["navdate"] = node["navDate"][:10]
     return found
@@ -136,7 +169,7 @@ def _text(value: Any) -> str:
     texts = languages.get("en") or languages.get("none") or next(iter(languages.values()), [])
     # The specification allows HTML, and says that such a value begins with "<" and ends with ">".
     texts = [html.unescape(re.sub(r"<[^<>]*>", " ", t)) if re.search(r"</\w+>|<br\b", t) else t for t in texts]
-    return " ".join("; ".join(texts).split())[:LONGEST_VALUE]
+    return " ".join("; ".join(texts).split())[:MAX_VALUE_LENGTH]
 
 
 def _nodes(node: Node, key: str) -> list[Node]:

@@ -17,9 +17,11 @@ from samehand.sources.markup import parse_json
 from samehand.sources.page_source import PageSource
 from samehand.sources.pixels import Decoded, View
 from samehand.sources.refusal import Refusal, cause_of
+from samehand.sources.selectors import box_of
 
 USEFUL_PIXELS = 12_000_000  # 350 dpi for A4, 250 for a large folio; more costs the library and tells us nothing
 ENOUGH = 0.6  # of the useful width: a size that the server has ready is taken down to this
+MIN_SHARE = 0.2  # of the useful width: when larger sizes are refused, a smaller one than this is a thumbnail
 
 
 @dataclass(frozen=True)
@@ -88,16 +90,21 @@ class Service:
             ),
         )
 
-    def plans(self, view: View) -> list[list[Request]]:
-        """Ways to get the page, best first: whole if that is large enough, else in tiles, else as large as may be."""
-        share = math.sqrt(USEFUL_PIXELS / (self.width * self.height))
-        useful = max(
-            1, round(self.width * min(1, view.longest / max(self.width, self.height) if view.longest else share, share))
+    def plans(self, view: View, region: str) -> list[list[Request]]:
+        """Ways to get the image, best first: whole if that is large enough, else in tiles, else as large as may be."""
+        _, _, across, down = box_of(region, self.width, self.height)
+        share = min(
+            1,
+            math.sqrt(USEFUL_PIXELS / (across * down)),
+            math.sqrt(limits.WORKING_PIXELS / (self.width * self.height)),
+            (view.longest or math.inf) / max(across, down),
         )
+        useful = max(1, round(self.width * share))
         ready = [size for size in self.sizes if size[0] <= self.widest]
         ways: list[tuple[int, list[Request]]] = []
         if self.scales_freely:
-            ways.append((min(useful, self.widest), self._whole(min(useful, self.widest))))
+            widths = [min(useful, self.widest) // divisor for divisor in (1, 2, 4)]
+            ways += [(width, self._whole(width)) for width in widths if width]
         ways += [(width, self._whole(width, height)) for width, height in ready]
         if self.widest == self.width and self.width * self.height <= limits.MAX_PIXELS:
             ways.append((self.width, self._whole(self.width)))
@@ -106,10 +113,10 @@ class Service:
         factors = [tile for tile in self.tiles if self.width / tile[0] >= ENOUGH * useful] or self.tiles[:1]
         if factors:
             plans.append(self._tiled(*factors[-1]))
-        others = sorted(
-            (way for way in ways if way not in enough), key=lambda way: (way[0] < useful, abs(way[0] - useful))
-        )
-        return [plan for plan in (*plans, *(plan for _, plan in others[:1])) if plan]
+        larger = sorted((way for way in ways if way[0] > 2 * useful), key=lambda way: way[0])
+        smaller = sorted((way for way in ways if way[0] < ENOUGH * useful), key=lambda way: -way[0])
+        plans = [plan for plan in (*plans, *(plan for _, plan in larger[:1])) if plan]
+        return plans + [plan for width, plan in smaller[:4] if width >= MIN_SHARE * useful or not plans]
 
     def _whole(self, width: int, height: int = 0) -> list[Request]:
         box = (0, 0, width, height or max(1, round(width * self.height / self.width)))
@@ -140,21 +147,37 @@ def decode_from_service(page: PageSource, view: View) -> tuple[Decoded, str]:
     try:
         try:
             service = read_service(page.service, page.trusted)
-        except Rejected as error:
-            if not is_url(page.image) or error.status == 429:
+        except Rejected:
+            if not is_url(page.image):
                 raise
             return _download(page.image, page.trusted, view)  # some manifests name a service that is not there
-        failure: Refusal = Refusal(f"it offers no size within the limit of {limits.MAX_TILES} tiles.")
-        for plan in service.plans(view):
-            try:
-                return _assemble(page, service, plan, view)
-            except Rejected as error:  # servers have limits and gaps that they do not declare
-                failure = error
-                if error.status not in (400, 403, 404, 413, 501):
-                    break
-        raise failure
+        return _best_image(page, service, view)
     except Exception as error:
         raise Refusal(f"its image {page.service}: {cause_of(error)}") from error
+
+
+def _best_image(page: PageSource, service: Service, view: View) -> tuple[Decoded, str]:
+    """Servers have limits that they do not declare: past them, some answer with an error and some shrink the image."""
+    failure = Refusal(f"it offers no size within the limit of {limits.MAX_TILES} tiles.")
+    best, best_width = None, 0
+    for plan in service.plans(view, page.region):
+        asked = plan[-1].box[0] + plan[-1].box[2]
+        if asked <= best_width:
+            continue
+        try:
+            decoded, sha256 = _assemble(page, service, plan, replace(view, longest=None) if page.region else view)
+        except Rejected as error:
+            failure = error
+            if error.status == 401:
+                break
+            continue
+        if decoded.width > best_width:
+            best, best_width = (replace(decoded, width=service.width, height=service.height), sha256), decoded.width
+        if decoded.width >= 0.9 * asked:
+            break
+    if best is None:
+        raise failure
+    return best
 
 
 def read_service(address: str, trusted: tuple[str, ...]) -> Service:
@@ -171,8 +194,7 @@ def _assemble(page: PageSource, service: Service, plan: list[Request], view: Vie
     quality = "native" if service.version == 1 else "default"
     addresses = [f"{page.service}/{request.region}/{request.size}/0/{quality}.jpg" for request in plan]
     if len(plan) == 1:
-        decoded, sha256 = _download(addresses[0], page.trusted, view)
-        return replace(decoded, width=service.width, height=service.height), sha256
+        return _download(addresses[0], page.trusted, view)
     x, y, width, height = plan[-1].box
     factor = view.reduction(x + width, y + height)
     pixels = np.zeros(((y + height) // factor, (x + width) // factor, *([3] if view.colour else [])), np.uint8)
@@ -185,7 +207,7 @@ def _assemble(page: PageSource, service: Service, plan: list[Request], view: Vie
         if place.size:
             tile = cv2.resize(decoded.pixels, place.shape[1::-1], interpolation=cv2.INTER_AREA)
             place[...] = tile[..., None] if tile.ndim < place.ndim else tile
-    return Decoded(pixels, service.width, service.height), digest.hexdigest()
+    return Decoded(pixels, x + width, y + height), digest.hexdigest()
 
 
 def _download(address: str, trusted: tuple[str, ...], view: View) -> tuple[Decoded, str]:

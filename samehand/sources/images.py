@@ -8,11 +8,11 @@ from typing import IO, Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, Jpeg2KImagePlugin, UnidentifiedImageError
 
 from samehand.sources import limits
 from samehand.sources.kinds import HEAD_BYTES, kind_of
-from samehand.sources.pixels import Decoded, View, check_memory, plain, upright
+from samehand.sources.pixels import Decoded, View, check_memory, plain, square_pixels, upright
 from samehand.sources.refusal import TRUNCATED, Refusal
 from samehand.sources.scan import shrink
 
@@ -46,7 +46,7 @@ def open_image(stream: IO[bytes]) -> Image.Image:
 
 
 def decode_image(stream: IO[bytes], view: View, *, tagged: bool = True) -> Decoded:
-    """`tagged=False` ignores the orientation tag, as PDF viewers and IIIF tiles do."""
+    """`tagged=False` ignores the orientation and resolution tags, as PDF viewers do."""
     image = open_image(stream)
     width, height = image.size
     factor = view.reduction(width, height)
@@ -68,27 +68,32 @@ def decode_image(stream: IO[bytes], view: View, *, tagged: bool = True) -> Decod
             pixels = np.vstack([shrink(pixels_of(band, view), factor) for band in bands])
         else:
             pixels = shrink(pixels_of(image, view), factor)
-    return upright(Decoded(pixels, width, height), (orientation or _orientation(image)) if tagged else None)
+    if not tagged:
+        return Decoded(pixels, width, height)
+    orientation = orientation or _orientation(image)
+    return square_pixels(upright(Decoded(pixels, width, height), orientation), _dpi(image), orientation)
 
 
 def pixels_of(image: Image.Image, view: View) -> NDArray[np.uint8]:
     """Load an image in any of Pillow's modes."""
     if image.has_transparency_data and not image.mode.startswith("I"):
         return plain(np.asarray(image.convert("RGBA" if view.colour else "LA")), view)
-    if image.mode in ("L", "1") and image.format in ("JPEG", "MPO", "PNG"):
-        return _load_into_array(image)
-    if image.mode.startswith("I") or image.mode in ("F", "L"):
+    if image.mode in ("L", "1"):
+        return _pasted_into_array(image)
+    if image.mode.startswith("I") or image.mode == "F":
         return plain(np.asarray(image), view)
     if image.mode == "LAB":
         return np.asarray(image.getchannel("L"))
-    return np.asarray(image.convert("RGB" if view.colour and image.mode != "1" else "L"))
+    return np.asarray(image.convert("RGB" if view.colour else "L"))
 
 
-def _load_into_array(image: Image.Image) -> NDArray[np.uint8]:
-    """Have Pillow decode into NumPy's memory. Copying out of its own takes as long as the decoding."""
-    pixels = np.zeros((image.height, image.width), np.uint8)
-    image.im = Image.frombuffer("L", image.size, pixels, "raw", "L", 0, 1).im
+def _pasted_into_array(image: Image.Image) -> NDArray[np.uint8]:
+    """`np.asarray` copies an image three times, which takes as long as decoding it."""
     image.load()
+    pixels = np.empty((image.height, image.width), np.uint8)
+    shared = Image.frombuffer("L", image.size, pixels, "raw", "L", 0, 1)
+    shared.readonly = 0
+    shared.paste(image)
     return pixels
 
 
@@ -97,6 +102,13 @@ def _orientation(image: Image.Image) -> Any:
         with suppress(Exception):  # broken tags are no reason to lose a page that decodes
             return Image.Image.getexif(image).get(ExifTags.Base.Orientation)  # PNG's override decodes the image again
     return None
+
+
+def _dpi(image: Image.Image) -> tuple[float, float]:
+    with suppress(TypeError, ValueError, ZeroDivisionError):
+        across, down = image.info.get("dpi", (0, 0))
+        return float(across), float(down)
+    return 0, 0
 
 
 def _deep_png(image: Any) -> bool:
@@ -132,22 +144,37 @@ def _ends_in_zeros(stream: IO[bytes]) -> bool:
     return b"\xff\xd9" not in stream.read()
 
 
-def _jpeg_2000(image: Any, stream: IO[bytes], view: View, factor: int) -> NDArray[np.uint8]:
+class ReducedJpeg2000(Jpeg2KImagePlugin.Jpeg2KImageFile):
+    """Pillow rounds a reduced size to the nearest pixel, and then rejects OpenJPEG's, which is rounded up."""
+
+    factor = 1
+    full: tuple[int, int] | None = None
+
+    def __init__(self, stream: IO[bytes], factor: int) -> None:
+        stream.seek(0)
+        super().__init__(stream)
+        self.full, self.factor, self.reduce = self.size, factor, factor.bit_length() - 1
+
+    @property
+    def size(self) -> tuple[int, int]:
+        width, height = self.full or super().size
+        return -(-width // self.factor), -(-height // self.factor)
+
+
+def _jpeg_2000(image: Image.Image, stream: IO[bytes], view: View, factor: int) -> NDArray[np.uint8]:
     """Decode only the wavelet levels that are wanted; a file with fewer levels than that is decoded larger."""
     width, height = image.size
     decoded = factor
     while True:
         check_memory(width * height / decoded**2 * (5 * len(image.getbands()) + 4), "JPEG 2000 image")
-        # Pillow rounds the reduced size to the nearest pixel, and then rejects OpenJPEG's, which is rounded up.
-        image._size = -(-width // decoded) * decoded, -(-height // decoded) * decoded
-        image.reduce = decoded.bit_length() - 1
+        image = ReducedJpeg2000(stream, decoded)
         try:
             image.load()
             break
         except OSError:
             if decoded == 1:
                 raise
-            image, decoded = open_image(stream), decoded // 2
+            decoded //= 2
     pixels = pixels_of(image, view)
     if image.mode == "RGB" and pixels.max() < 64 and width * height <= STREAMED_PIXELS:
         # So dark that it may be 12 bits in 16, of which Pillow kept four.

@@ -6,6 +6,16 @@ from samehand.sources.refusal import Refusal
 
 HEAD_BYTES = 1024
 
+CAMERA_RAW = "this is a camera RAW file. Develop it to TIFF or JPEG (darktable, RawTherapee or the camera's software)."
+# Kinds that may well hold pages, each with its way to one that is read.
+FOREIGN = {
+    rb"AT&TFORM": "this is a DjVu file. Convert it first (ddjvu -format=tiff book.djvu book.tif).",
+    rb"....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\x00|FOVb|\x00MRM|II....HEAPCCDR": CAMERA_RAW,
+    rb"II\*\x00....(?:CR\x02|IIII.waR)|MM\x00\*....MMMMRaw": CAMERA_RAW,  # Canon and Phase One begin as TIFF
+    rb"\xff\x0a|....JXL \r\n": "this is a JPEG XL file. Convert it first (djxl page.jxl page.png).",
+    rb"8BPS\x00[\x01\x02]": "this is a Photoshop file. Save it as TIFF.",
+    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\x00 ]": "this is a 7z, RAR or tar file. Unpack it, and use the folder.",
+}
 # Image kinds are spelt as Pillow spells them.
 SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
@@ -25,6 +35,7 @@ SIGNATURES = {
     "PDF": rb".*?%PDF-\d",
 }
 _SIGNATURE = re.compile(b"|".join(b"(?P<%b>%b)" % (k.encode(), v) for k, v in SIGNATURES.items()), re.DOTALL)
+_FOREIGN = re.compile(b"|".join(b"(%b)" % signature for signature in FOREIGN), re.DOTALL)
 CONTAINERS = ("ZIP", "JSON", "XML")  # these hold or point to images
 
 NOT_AN_IMAGE = (
@@ -40,6 +51,8 @@ class NotPages(Refusal):
 def kind_of(head: bytes) -> str:
     if not head:
         raise NotPages("the file is empty.")
+    if foreign := _FOREIGN.match(head):
+        raise Refusal([*FOREIGN.values()][(foreign.lastindex or 1) - 1])
     found = _SIGNATURE.match(head)
     if found is None or found.lastgroup is None:
         raise NotPages(NOT_AN_IMAGE)

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.sources.markup import parse_xml, root_name
+from samehand.sources.refusal import Refusal
 
 LAYOUT_ROOTS = ("alto", "PcGts")
 MARGIN = 0.006  # of the page's longer side: regions are drawn tightly, and clip ascenders
 SAME_SHAPE = 0.05  # proportions that differ by more belong to another crop or turn of the page
+UNITS_AN_INCH = {"mm10": 254, "inch1200": 1200}
+SCREEN_DPI = 97  # 72 and 96 are what software writes when it does not know
 # SegmOnto's zones that hold no handwriting. eScriptorium exports them as text regions all the same.
 NOT_WRITING = re.compile(r"(Graphic|Stamp|Seal|DigitizationArtefact|Decoration)Zone|^Illustration$")
 
@@ -23,16 +26,17 @@ class Layout:
     height: float
     regions: list[NDArray[np.float64]]  # polygons [k,2], x and y
     lines: list[str]
+    unit: str = "pixel"
 
     @property
     def text(self) -> str:
         return "\n".join(line for line in self.lines if line)
 
-    def mask(self, shape: tuple[int, ...], page_size: tuple[int, int]) -> NDArray[np.bool_] | None:
+    def mask(self, shape: tuple[int, ...], page_size: tuple[int, int], dpi: float) -> NDArray[np.bool_] | None:
         """The text regions on an image of this shape; None if there are none, or they do not fit the image."""
         import cv2
 
-        width, height = (self.width, self.height) if self.width and self.height else page_size
+        width, height = (self.width, self.height) if self.width and self.height else self._measure(page_size, dpi)
         scale = np.array([shape[1] / width, shape[0] / height])
         if not self.regions or abs(scale[0] / scale[1] - 1) > SAME_SHAPE:
             return None
@@ -42,6 +46,17 @@ class Layout:
             cv2.fillPoly(mask, [corners], 1)
             cv2.polylines(mask, [corners], True, 1, max(1, round(2 * MARGIN * max(shape))))
         return mask.view(np.bool_) if mask.any() else None
+
+    def _measure(self, page_size: tuple[int, int], dpi: float) -> tuple[float, float]:
+        """The image's size in this layout's units."""
+        if self.unit not in UNITS_AN_INCH or not self.regions:
+            return page_size
+        if dpi < SCREEN_DPI:
+            raise Refusal(
+                f"its layout measures in {self.unit} and gives no page size, and the image states no resolution. "
+                "Give the layout's Page a WIDTH and HEIGHT, or remove the layout."
+            )
+        return page_size[0] / dpi * UNITS_AN_INCH[self.unit], page_size[1] / dpi * UNITS_AN_INCH[self.unit]
 
 
 def read_layouts(stream: IO[bytes]) -> list[Layout]:
@@ -62,10 +77,12 @@ def _alto(root: Any, page: Any) -> Layout:
         if unwritten.isdisjoint(block.get("TAGREFS", "").split()):
             regions += [_alto_outline(part) for part in (block, *block_lines)]
     width, height = _numbers(page.get("WIDTH", "") + " " + page.get("HEIGHT", ""), count=2)
-    if not width and root.findtext(".//{*}MeasurementUnit", "pixel").strip() != "pixel":
-        regions = []  # physical units, and nothing to relate them to the image by
+    if not (width and height) and all(page.find(f"{{*}}{side}Margin") is not None for side in ("Right", "Bottom")):
+        corners = [_alto_outline(margin) for margin in page if str(margin.tag).endswith("Margin")]
+        width, height = np.vstack([np.zeros((1, 2)), *filter(len, corners)]).max(axis=0)
+    unit = root.findtext(".//{*}MeasurementUnit", "pixel").strip()
     name = root.findtext(".//{*}sourceImageInformation/{*}fileName", "").strip()
-    return Layout(name, width, height, [region for region in regions if len(region) > 2], lines)
+    return Layout(name, width, height, [region for region in regions if len(region) > 2], lines, unit)
 
 
 def _alto_line(line: Any) -> str:

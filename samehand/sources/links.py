@@ -1,6 +1,7 @@
 """Links in manifests and METS files, and what the document that holds them is allowed to reach."""
 
 import os
+import unicodedata
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -56,15 +57,19 @@ class Origin:
                 raise Refusal(f"a remote document may link only to http and https addresses, not to {link}.")
         if is_url(link):
             return link
-        if link.startswith("file:"):
-            link = link.removeprefix("file:").removeprefix("//").removeprefix("localhost/")
+        spellings = [link.replace("\\", "/")]
+        if link.lower().startswith("file:"):
+            path = files.path_in_url(link)
+            spellings = [path.removeprefix("//"), path]  # some write file://images/1.tif for a relative path
         elif len(urlsplit(link).scheme) > 1:
             raise Refusal(f"{link} is neither a file nor an http or https address.")
-        spellings = [link.replace("\\", "/"), unquote(link)]  # written by turns as paths and as URLs
-        paths = [os.path.normpath(os.path.join(os.path.dirname(self.base), each)) for each in spellings]
-        if self.confined_to and not all(path.startswith(self.confined_to + os.sep) for path in paths):
+        spellings += [unquote(each) for each in spellings]  # written by turns as paths and as URLs
+        spellings += [unicodedata.normalize(form, each) for each in spellings for form in ("NFC", "NFD")]
+        folder = os.path.dirname(self.base)
+        paths = [os.path.normpath(os.path.join(folder, each)) for each in dict.fromkeys(spellings)]
+        if self.confined_to and not (paths := [path for path in paths if path.startswith(self.confined_to + os.sep)]):
             raise Refusal(f"a document in a ZIP file may not link to {link}, which is outside it.")
-        return paths[1] if paths[1] != paths[0] and files.exists(paths[1]) else paths[0]
+        return next(filter(files.exists, paths), paths[0]) if len(paths) > 1 else paths[0]
 
     @staticmethod
     def mark(location: str) -> str:

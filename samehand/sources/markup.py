@@ -9,6 +9,7 @@ from samehand.sources.kinds import NotPages
 from samehand.sources.refusal import Refusal
 
 ROOT_BYTES = 1 << 16  # licences and comments may come before the root
+IIIF_SIGN = re.compile(rb'iiif\.io/api|shared-canvas|type"\s*:\s*"(sc:)?(Manifest|Collection|Canvas)"')
 
 
 def root_name(stream: IO[bytes]) -> str:
@@ -18,6 +19,12 @@ def root_name(stream: IO[bytes]) -> str:
         if found[1]:
             return found[1].decode()
     return ""
+
+
+def looks_like_iiif(stream: IO[bytes]) -> bool:
+    """From its beginning: a program's JSON may be long, or not quite JSON, and is no damaged manifest."""
+    stream.seek(0)
+    return bool(IIIF_SIGN.search(stream.read(ROOT_BYTES).replace(b"\0", b"").replace(b"\\/", b"/")))
 
 
 def parse_xml(stream: IO[bytes]) -> Any:
@@ -36,22 +43,23 @@ def parse_xml(stream: IO[bytes]) -> Any:
 
 
 def parse_json(stream: IO[bytes]) -> dict[str, Any]:
+    refusal = Refusal if looks_like_iiif(stream) else NotPages
     try:
-        document = json.loads(_whole(stream), strict=False)
+        document = json.loads(_whole(stream, refusal), strict=False)
     except (ValueError, RecursionError) as error:
-        if str(error).startswith("Extra data"):
+        if str(error).startswith("Extra data") and refusal is NotPages:
             raise NotPages("this is JSON Lines, not a IIIF document.") from None
-        raise Refusal(f"the JSON is damaged or truncated ({error}).") from None
+        raise refusal(f"the JSON is damaged or truncated ({error}).") from None
     if not isinstance(document, dict):
         raise Refusal("the JSON is not a IIIF document.")
     return document
 
 
-def _whole(stream: IO[bytes]) -> bytes:
+def _whole(stream: IO[bytes], refusal: type[Refusal] = Refusal) -> bytes:
     stream.seek(0)
     blocks = []
     while block := stream.read(limits.MB):
         blocks.append(block)
         if len(blocks) * limits.MB > limits.MAX_DOCUMENT_BYTES:
-            raise Refusal(f"the document is past the limit of {limits.MAX_DOCUMENT_BYTES // limits.MB} MB.")
+            raise refusal(f"the document is past the limit of {limits.MAX_DOCUMENT_BYTES // limits.MB} MB.")
     return b"".join(blocks)

@@ -4,11 +4,14 @@ import hashlib
 import re
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
 from samehand.addresses import is_url
 from samehand.sources import files
+from samehand.sources.folders import IMAGE_SUFFIX
+from samehand.sources.kinds import NotPages
 from samehand.sources.links import Linked, Origin, Reference
 from samehand.sources.page_source import PageSource
 from samehand.sources.refusal import Refusal, Unreadable
@@ -22,7 +25,6 @@ GROUP_RANKS = (
     (r"MAX|MASTER|ORIGINAL|ARCHIV|PRESERVATION|PRESENTATION|LARGE|HIGH|^OCR-D-IMG$", 4),
 )
 ORDINARY_RANK = 3
-IMAGE_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|jp2|j2k|jpx|webp|gif|hei[cf])$", re.IGNORECASE)
 MODS_FIELDS = {
     "title": "{*}titleInfo/{*}title",
     "shelfmark": "{*}location//{*}shelfLocator",
@@ -44,7 +46,24 @@ class File:
 
 
 def read_mets(root: Any, origin: Origin) -> Linked:
-    by_id = {element.get("ID"): _file(element, origin) for element in root.iterfind(".//{*}fileGrp//{*}file")}
+    """A METS file, or an OAI-PMH answer: each record in it is a volume, and their pages are numbered on."""
+    records = list(root.iter("{*}mets"))
+    if not records:
+        raise NotPages("this OAI-PMH answer holds no METS record. Ask for metadataPrefix=mets.")
+    token = root.findtext(".//{*}resumptionToken", "").strip()
+    rest = f"{origin.base.partition('?')[0]}?verb=ListRecords&resumptionToken={quote(token, safe='')}"
+    linked = Linked(next=Reference(rest, origin.trusted) if token and is_url(origin.base) else None)
+    for number, record in enumerate(records, 1):
+        name = record.xpath("normalize-space(../../*[local-name()='header']/*[local-name()='identifier'])") or number
+        _add_volume(linked, record, origin, f"{origin.source}#{name}" if len(records) > 1 else origin.source)
+    if not (linked.pages or linked.members or linked.next):
+        raise Refusal("the METS file has no page images.")
+    count = len(linked.pages)
+    return replace(linked, pages=[replace(p, pages=count) if isinstance(p, PageSource) else p for p in linked.pages])
+
+
+def _add_volume(linked: Linked, root: Any, origin: Origin, volume: str) -> None:
+    by_id = {element.get("ID"): _file(element, origin) for element in root.iterfind("{*}fileSec//{*}file")}
     divisions = _page_divisions(root, by_id)
     if not divisions:  # no map of the pages: the files are in their order
         groups: dict[str, list[tuple[Any, list[File]]]] = defaultdict(list)
@@ -53,19 +72,19 @@ def read_mets(root: Any, origin: Origin) -> Linked:
                 groups[file.group].append(({}, [file]))
         divisions = max(groups.values(), key=lambda pages: _merit([file for _, (file,) in pages]), default=[])
     if not divisions:
-        volumes = [origin.resolve(pointer.get(HREF, "")) for pointer in root.iter("{*}mptr")]
-        if not volumes:
-            raise Refusal("the METS file has no page images.")
-        return Linked(members=[Reference(volume, origin.trusted) for volume in volumes])
+        linked.members.extend(Reference(origin.resolve(_link(each)), origin.trusted) for each in root.iter("{*}mptr"))
+        return
 
     images = defaultdict(list)
     for file in (file for _, own in divisions for file in own if file.is_image):
         images[file.group].append(file)
     merit = {group: _merit(members) for group, members in images.items()}
     metadata, link = _description(root), root.findtext(".//{*}links/{*}presentation", "").strip()
-    linked = Linked(files={file.location for file in by_id.values()})
-    for number, (division, own) in enumerate(divisions, 1):
-        image = max((file for file in own if file.is_image), key=lambda file: merit[file.group], default=None)
+    linked.files.update(file.location for file in by_id.values())
+    for number, (division, own) in enumerate(divisions, len(linked.pages) + 1):
+        best = max((merit[file.group] for file in own if file.is_image), default=None)
+        equals = [file for file in own if file.is_image and merit[file.group] == best]
+        image = max(equals, key=lambda file: _merit([file])) if len(equals) > 1 else next(iter(equals), None)
         if image is None or image.refusal:
             linked.pages.append(Unreadable(origin.source, image.refusal if image else "the page has no image.", number))
             continue
@@ -76,9 +95,8 @@ def read_mets(root: Any, origin: Origin) -> Linked:
             PageSource(
                 origin.source,
                 number,
-                origin.source,
+                volume,
                 stamp + origin.mark(image.location) + origin.mark(layout),
-                len(divisions),
                 label=(division.get("ORDERLABEL") or division.get("LABEL") or "").strip(" -"),
                 link=page_link,
                 metadata=metadata,
@@ -87,14 +105,14 @@ def read_mets(root: Any, origin: Origin) -> Linked:
                 trusted=origin.trusted,
             )
         )
-    return linked
 
 
 def _file(element: Any, origin: Origin) -> File:
-    group = next(
-        (use for parent in element.iterancestors("{*}fileGrp") if (use := parent.get("USE") or parent.get("ID"))), ""
-    )
-    link = next((place.get(HREF) or place.get("href") or "" for place in element.iterfind("{*}FLocat")), "")
+    groups, places = list(element.iterancestors("{*}fileGrp")), element.findall("{*}FLocat")
+    # A use may be stated for a group, a file or one copy of it. Some groups have only their ID to tell it.
+    uses = [next(filter(None, (each.get("USE") for each in level)), "") for level in (groups, [element, *places[:1]])]
+    group = " ".join(filter(None, uses)) or next(filter(None, (each.get("ID") for each in groups)), "")
+    link = _link(places[0]) if places else ""
     media = element.get("MIMETYPE", "").lower()
     is_image = media.startswith("image/") or bool(IMAGE_SUFFIX.search(link))
     is_layout = not is_image and "tei" not in media and ("xml" in media or link.lower().endswith(".xml"))
@@ -102,6 +120,10 @@ def _file(element: Any, origin: Origin) -> File:
         return File(group.upper(), origin.resolve(link), is_image and bool(link), is_layout)
     except Refusal as error:
         return File(group.upper(), "", is_image, False, str(error))
+
+
+def _link(element: Any) -> str:
+    return str(element.get(HREF) or element.get("href") or element.get("LOCREF") or "")  # the last is METS 2's
 
 
 def _page_divisions(root: Any, by_id: dict[str, File]) -> list[tuple[Any, list[File]]]:
@@ -142,13 +164,16 @@ def _layout(own: list[File]) -> str:
 
 
 def _description(root: Any) -> dict[str, str]:
-    records = {section.get("ID"): section.find(".//{*}mods") for section in root.iter("{*}dmdSec")}
+    records = {section.get("ID"): section.find(".//{*}mods") for section in root.iter("{*}dmdSec", "{*}md")}
     # The record of the outermost division that has one is the volume's; others describe its chapters.
-    named = [name for division in root.iter("{*}div") for name in division.get("DMDID", "").split()]
+    named = [
+        name for division in root.iter("{*}div") for name in (division.get("DMDID") or division.get("MDID", "")).split()
+    ]
     mods = next((records[name] for name in (*named, *records) if records.get(name) is not None), None)
     if mods is None:
         return {}
     found = {name: " ".join(mods.findtext(path, "").split()) for name, path in MODS_FIELDS.items()}
+    found["credit"] = root.findtext(".//{*}rights/{*}owner", "").strip()
     names = [" ".join(part.text or "" for part in name.iterfind("{*}namePart")) for name in mods.iterfind("{*}name")]
     found["names"] = "; ".join(filter(None, names))
     for event in mods.iterfind("{*}originInfo"):

@@ -12,12 +12,15 @@ class PageSource:
     stamp: str  # changes when the page may have; costs no reading of the scan
     pages: int = 1  # how many the source has
     label: str = ""  # folio or page number as the library gives it
-    link: str = ""  # where the library shows the page: its canvas or permanent address
+    link: str = ""  # where the library shows the page: its home page, its permanent address or else its canvas
     metadata: dict[str, str] = field(default_factory=dict)
     image: str = ""  # the image's file or URL, where a METS or manifest points to one
     service: str = ""  # its IIIF image service
     layout: str = ""  # its ALTO or PAGE file
     trusted: tuple[str, ...] = ()  # servers that may be asked although their address is private
+    canvas: str = ""  # its IIIF canvas's id, which need not lead anywhere
+    region: str = ""  # the part of the image that is the page, and its turn, as the IIIF Image API spells them
+    rotation: str = ""
 
     @property
     def location(self) -> str:

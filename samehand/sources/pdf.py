@@ -2,6 +2,9 @@
 
 import io
 import math
+import re
+import threading
+from collections import defaultdict
 from contextlib import closing
 from typing import IO, Any
 
@@ -11,43 +14,58 @@ import pypdfium2.raw as raw
 
 from samehand.sources import limits
 from samehand.sources.images import decode_image
+from samehand.sources.pdf_masks import MaskSizes, mask_sizes
 from samehand.sources.pixels import Decoded, View, check_size, upright
 from samehand.sources.refusal import Refusal
 
 DRAWN_SCALE = 200 / 72  # pixels a point for a page that holds no scan, such as writing from a tablet
 SCAN_SHARE = 0.05  # of the page: smaller images are logos and stamps, and do not set its resolution
+MAX_LAYER_RATIO = 12  # of the finest layer's resolution to the ground's; encoders use 2 to 6
 # PDFium keeps every stream that it has read until the document is closed.
 REOPEN_AFTER_BYTES = 64 * limits.MB
 MAX_INFLATED_BYTES = limits.GB  # PDFium draws whatever comes after this as black
 ORIENTATION_OF_ROTATION = {0: 1, 90: 6, 180: 3, 270: 8}
+TAIL_BYTES = 4096 + 16  # as far from the end as PDFium looks for the index
+
+_pdfium_lock = threading.RLock()  # PDFium allows no two threads at once, even on different files
 
 
 class Pdf:
-    """Not for two threads at once, even on different files: PDFium allows none."""
-
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self._document = _open(stream)
+        self._masks: MaskSizes | None = None
         self._bytes_read = 0
-        self.pages = len(self._document)
+        with _pdfium_lock:
+            self._document = _open(stream)
+            self.pages = len(self._document)
         if self.pages > limits.MAX_PAGES:
             self.close()
             raise Refusal(f"the PDF has {self.pages:,} pages, past the limit of {limits.MAX_PAGES:,}. Split it.")
 
     def close(self) -> None:
-        self._document.close()
+        with _pdfium_lock:
+            self._document.close()
 
     def decode(self, page: int, view: View) -> Decoded:
+        if self._masks is None:
+            self._masks = mask_sizes(self._stream)
+        with _pdfium_lock:
+            return self._decode(page, view, self._masks)
+
+    def _decode(self, page: int, view: View, masks: MaskSizes) -> Decoded:
         if self._bytes_read > REOPEN_AFTER_BYTES:
             self._document.close()
             self._document, self._bytes_read = _open(self._stream), 0
         with closing(self._document[page - 1]) as sheet:
             objects = list(sheet.get_objects())
-            images = [item for item in objects if item.type == raw.FPDF_PAGEOBJ_IMAGE]
-            for image in images:
+            images = []
+            for image in (item for item in objects if item.type == raw.FPDF_PAGEOBJ_IMAGE):
                 _check_image(image)
-                self._bytes_read += raw.FPDFImageObj_GetImageDataRaw(image, None, 0)
-            decoded = _embedded_jpeg(sheet, objects, view) or _rendered(sheet, images, view)
+                (width, height), length = image.get_px_size(), raw.FPDFImageObj_GetImageDataRaw(image, None, 0)
+                self._bytes_read += length
+                images.append((image, masks.get((width, height, length)) or masks.get((width, height, 0))))
+            decoded = None if any(mask for _, mask in images) else _embedded_jpeg(sheet, objects, view)
+            decoded = decoded or _rendered(sheet, images, view)
             if not any(item.type == raw.FPDF_PAGEOBJ_TEXT for item in objects):
                 return decoded
             with closing(sheet.get_textpage()) as layer:
@@ -55,9 +73,13 @@ class Pdf:
 
 
 def _open(stream: IO[bytes]) -> Any:
-    stream.seek(max(0, stream.seek(0, io.SEEK_END) - 2048))
-    complete = b"%%EOF" in stream.read()
+    stream.seek(max(0, stream.seek(0, io.SEEK_END) - TAIL_BYTES))
+    tail = stream.read()
+    complete = b"%%EOF" in tail
     truncated = Refusal("the PDF is truncated. Copy or download it again.")
+    # An object after the last index belongs to a cut revision. PDFium would show the one before, with fewer pages.
+    if re.search(rb"\d\s+obj\b", re.split(rb"startxref|%%EOF", tail)[-1]):
+        raise truncated
     try:
         document = pdfium.PdfDocument(stream)
     except pdfium.PdfiumError as error:
@@ -96,7 +118,7 @@ def _embedded_jpeg(sheet: Any, objects: list[Any], view: View) -> Decoded | None
     if image.get_metadata().bits_per_pixel > 24:  # whether CMYK is stored inverted is said outside the JPEG
         return None
     decoded = decode_image(io.BytesIO(image.get_data()), view, tagged=False)
-    if np.ptp(decoded.pixels[::8, ::8]) == 0:  # one colour: the picture may be in a soft mask
+    if np.ptp(decoded.pixels[::8, ::8]) == 0:  # one colour: the picture may be in a mask whose size was not found
         return None
     return upright(decoded, ORIENTATION_OF_ROTATION[sheet.get_rotation()])
 
@@ -108,7 +130,7 @@ def _invisible_text(item: Any) -> bool:
     )
 
 
-def _rendered(sheet: Any, images: list[Any], view: View) -> Decoded:
+def _rendered(sheet: Any, images: list[tuple[Any, tuple[int, int] | None]], view: View) -> Decoded:
     scale = _scan_scale(sheet, images)
     width, height = (max(1, round(points * scale)) for points in sheet.get_size())
     factor = view.reduction(width, height)
@@ -127,18 +149,32 @@ def _rendered(sheet: Any, images: list[Any], view: View) -> Decoded:
     return Decoded(pixels, width, height)
 
 
-def _scan_scale(sheet: Any, images: list[Any]) -> float:
-    """Pixels a point of the finest large image. Some scanners store a page as layers, or as many strips."""
-    placed = []
-    for image in images:
+def _scan_scale(sheet: Any, images: list[tuple[Any, tuple[int, int] | None]]) -> float:
+    """Pixels a point of the finest layer. Scanners store a page in strips, or as a coarse ground under a fine stencil.
+
+    A layer is the images of one resolution. A small one is a logo, unless it is a stencil or has a mask.
+    """
+    areas: dict[float, float] = defaultdict(float)
+    scales: dict[float, float] = {}
+    stencils: list[float] = []
+    for image, mask in images:
         matrix, form = image.get_matrix(), image.container
         while form is not None:
             matrix, form = matrix.multiply(form.get_matrix()), form.container
         across, down = math.hypot(matrix.a, matrix.b), math.hypot(matrix.c, matrix.d)
         if across and down:
             width, height = image.get_px_size()
-            placed.append((across * down, max(width / across, height / down)))
-    if sum(area for area, _ in placed) < SCAN_SHARE * math.prod(sheet.get_size()):
+            scale = max(width / across, height / down)
+            layer = float(f"{scale:.2g}")
+            areas[layer] += across * down
+            scales.setdefault(layer, scale)
+            if mask:
+                check_size(*mask)
+                stencils.append(max(mask[0] / across, mask[1] / down))
+            elif len(images) > 1 and image.get_metadata().bits_per_pixel == 1:
+                stencils.append(scale)
+    if sum(areas.values()) < SCAN_SHARE * math.prod(sheet.get_size()):
         return DRAWN_SCALE
-    largest = max(area for area, _ in placed)
-    return float(max(scale for area, scale in placed if area >= largest / 4))
+    ground = max(scales[layer] for layer, area in areas.items() if area >= max(areas.values()) / 4)
+    finest = min(MAX_LAYER_RATIO * ground, math.sqrt(limits.MAX_PIXELS / math.prod(sheet.get_size())))
+    return max([ground, *(scale for scale in stencils if scale < finest)])

@@ -1,6 +1,6 @@
 """What every decoder is asked for and gives back, and the arithmetic that makes them all agree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 
 from samehand.sources import limits
 from samehand.sources.refusal import Refusal
+from samehand.sources.scan import shrink
+
+# A fax's pixels are about twice as tall as wide. Resolutions that differ by much more are a mistake in the tag.
+MAX_PIXEL_ASPECT = 3
+MIN_PIXEL_ASPECT = 1.02
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Decoded:
     width: int  # of the upright page at full size
     height: int
     text: str = ""
+    dpi: float = 0  # as its tag claims; 0 if there is none
 
 
 def check_size(width: int, height: int) -> None:
@@ -99,4 +105,17 @@ def upright(page: Decoded, orientation: object) -> Decoded:
     if orientation != 5:
         axis = 1 if orientation in (2, 6) else 0 if orientation in (4, 8) else -1
         pixels = np.asarray(cv2.flip(pixels, axis))
-    return Decoded(pixels, width, height, page.text)
+    return replace(page, pixels=pixels, width=width, height=height)
+
+
+def square_pixels(page: Decoded, dpi: tuple[float, float], orientation: object) -> Decoded:
+    """Stretch an upright page along its coarser axis. `dpi` is across and down the page as it was stored."""
+    across, down = dpi[::-1] if orientation in (5, 6, 7, 8) else dpi
+    finer = max(across, down)
+    if not (across > 0 and down > 0 and (aspect := finer / min(across, down)) <= MAX_PIXEL_ASPECT):
+        return page
+    if aspect < MIN_PIXEL_ASPECT:
+        return replace(page, dpi=finer)
+    pixels = np.asarray(cv2.resize(page.pixels, None, fx=finer / across, fy=finer / down), np.uint8)
+    pixels = shrink(pixels, 2 if pixels.shape[0] * pixels.shape[1] > limits.WORKING_PIXELS else 1)
+    return Decoded(pixels, round(page.width * finer / across), round(page.height * finer / down), dpi=finer)

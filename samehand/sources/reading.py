@@ -9,7 +9,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 import numpy as np
@@ -17,17 +17,17 @@ from numpy.typing import NDArray
 
 from samehand.addresses import is_url
 from samehand.errors import InputError
-from samehand.sources import files
-from samehand.sources.documents import Document, decode_kept
+from samehand.sources.documents import Document, close_kept, open_kept
 from samehand.sources.files import locate
 from samehand.sources.kinds import HEAD_BYTES, kind_of
 from samehand.sources.layouts import Layout, read_layouts
 from samehand.sources.links import server_of
-from samehand.sources.listing import Listing, numbered
+from samehand.sources.listing import Listing, numbered, open_location
 from samehand.sources.page_source import PageSource
 from samehand.sources.pixels import Decoded, View, plain
 from samehand.sources.refusal import Refusal, Unreadable, cause_of, reading
 from samehand.sources.scan import Scan, fingerprint, fit, shrink
+from samehand.sources.selectors import selected
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -76,11 +76,9 @@ def read_page(page: PageSource) -> Scan:
     """Decode a page to grey, with its text regions and transcription if it has any. Raises `InputError`."""
     with reading(page.source):
         decoded, sha256 = _decode(page, View())
-        layout = _layout(page)
-    size = decoded.width, decoded.height
-    if layout is None:
-        return Scan(decoded.pixels, *size, sha256, page.part, text=decoded.text)
-    return Scan(decoded.pixels, *size, sha256, page.part, layout.mask(decoded.pixels.shape, size), layout.text)
+        size, layout = (decoded.width, decoded.height), _layout(page)
+        mask = layout.mask(decoded.pixels.shape, size, decoded.dpi) if layout else None
+    return Scan(decoded.pixels, *size, sha256, page.part, mask, layout.text if layout else decoded.text)
 
 
 def picture(page: PageSource, longest: int, *, sha256: str | None = None) -> Image.Image:
@@ -125,7 +123,7 @@ def _split_page(given: str) -> tuple[str, str]:
 
 def _only(pages: Iterable[PageSource | Unreadable], wanted: str, location: str) -> Iterator[PageSource | Unreadable]:
     for page in pages:
-        if page.page is None or wanted in (str(page.page), getattr(page, "link", "")):
+        if page.page is None or wanted in (str(page.page), getattr(page, "canvas", "")):
             yield page
             return
     yield Unreadable(location, f"it has no {'page' if wanted.isdigit() else 'canvas'} {wanted}.")
@@ -155,10 +153,14 @@ def _scans_of_bytes(data: bytes) -> Iterator[tuple[int, Scan]]:
             path = locate(os.path.join(folder, "upload.zip"))
             with open(path, "wb") as file:
                 file.write(data)
+            pages = list(list_pages([path]))
             try:
-                yield from _scans(list_pages([path]), path)
+                yield from _scans(pages, path)
             except InputError as error:
-                raise Refusal(str(error).replace(path, "").lstrip("/: ")) from None
+                raise Refusal(str(error).replace(path, "").lstrip("\\/: ")) from None
+            finally:
+                for listed in pages:
+                    close_kept(listed.source)
         return
     with closing(Document(io.BytesIO(data))) as document:
         for page in range(1, document.pages + 1):
@@ -177,14 +179,24 @@ def _scan_of_array(samples: NDArray[Any]) -> Scan:
 
 
 def _decode(page: PageSource, view: View) -> tuple[Decoded, str]:
+    """The page and its hash. The halves of one image are two pages, so each has its own."""
+    decoded, sha256 = _decode_image(page, view)
+    if not (page.region or page.rotation):
+        return decoded, sha256
+    selection = f"{sha256}/{page.region}/{page.rotation}"
+    return selected(decoded, page.region, page.rotation), hashlib.sha256(selection.encode()).hexdigest()
+
+
+def _decode_image(page: PageSource, view: View) -> tuple[Decoded, str]:
     if page.service:
         from samehand.sources.iiif_images import decode_from_service
 
         return decode_from_service(page, view)
     try:
         if page.pages > 1 and not page.image:
-            return decode_kept(page.source, page.stamp, lambda: _open(page.source, page), page.part, view)
-        with closing(Document(_open(page.location, page))) as document:
+            book = open_kept(page.source, page.stamp, lambda: open_location(page.source, page.trusted)[0])
+            return book.decode(page.part, view), book.sha256
+        with closing(Document(open_location(page.location, page.trusted)[0])) as document:
             return document.decode(1, view), document.sha256
     except Exception as error:
         if page.image:
@@ -193,21 +205,13 @@ def _decode(page: PageSource, view: View) -> tuple[Decoded, str]:
 
 
 def _layout(page: PageSource) -> Layout | None:
-    if not page.layout:
+    if not page.layout or page.region or page.rotation:
         return None
     try:
-        with _open(page.layout, page) as stream:
+        with open_location(page.layout, page.trusted)[0] as stream:
             layouts = read_layouts(stream)
     except Exception as error:
         name = urlsplit(page.layout).path if is_url(page.layout) else page.layout
         raise Refusal(f"its layout {os.path.basename(name)}: {cause_of(error)}") from error
     pages_in_file = 1 if page.image or page.service else page.pages
     return layouts[page.part - 1] if len(layouts) == pages_in_file else None
-
-
-def _open(location: str, page: PageSource) -> IO[bytes]:
-    if is_url(location):
-        from samehand.sources.fetching import fetch
-
-        return fetch(location, page.trusted)[0]
-    return files.open_file(location)

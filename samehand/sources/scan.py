@@ -36,8 +36,12 @@ class Scan:
 
     def thumbnail(self) -> bytes:
         """A small grey JPEG of the page."""
-        longest = max(self.grey.shape) * math.sqrt(THUMBNAIL_PIXELS / self.grey.size)
-        small = fit(self.grey, min(round(longest), THUMBNAIL_LONGEST))
+        longest = min(round(max(self.grey.shape) * math.sqrt(THUMBNAIL_PIXELS / self.grey.size)), THUMBNAIL_LONGEST)
+        factor = max(1.0, max(self.grey.shape) / longest)
+        width, height = (max(1, round(side / factor)) for side in self.grey.shape[::-1])
+        # By way of twice the size, so that strokes are averaged and not sampled: copies of a scan then look alike.
+        double = cv2.resize(shrink(self.grey, 1 << max(0, int(math.log2(factor)) - 1)), (2 * width, 2 * height))
+        small = cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)
         options = [cv2.IMWRITE_JPEG_QUALITY, THUMBNAIL_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
         return cv2.imencode(".jpg", small, options)[1].tobytes()
 

@@ -20,12 +20,12 @@ SAMPLES = {"uchar": np.uint8, "ushort": np.uint16}
 
 
 def decode_streamed(
-    stream: IO[bytes], view: View, factor: int, *, frame: int = 0, strict: bool = True
+    stream: IO[bytes], view: View, factor: int, *, strict: bool = True, **directory: int
 ) -> tuple[NDArray[np.uint8], int]:
-    """The pixels as stored, shrunk by `factor`, and the orientation tag."""
+    """The pixels as stored, shrunk by `factor`, and the orientation tag. A TIFF takes a `page` and `subifd`."""
     source = _source(stream)
     image = pyvips.Image.new_from_source(
-        source, "", access="sequential", fail_on="error" if strict else "none", **({"page": frame} if frame else {})
+        source, "", access="sequential", fail_on="error" if strict else "none", **directory
     )
     if image.get("vips-loader").startswith("webp"):  # it holds the whole frame, but can decode it smaller
         source = _source(stream)

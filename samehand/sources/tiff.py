@@ -1,19 +1,22 @@
 """TIFF files: several pages, pyramids of one page, or both."""
 
-import io
+import logging
 from dataclasses import dataclass
 from typing import IO, Any
 
-from PIL import TiffImagePlugin as tags
+import tifffile
 
 from samehand.sources import limits
 from samehand.sources.images import STREAMED_PIXELS, open_image, pixels_of
-from samehand.sources.pixels import Decoded, View, check_memory, upright
+from samehand.sources.kinds import CAMERA_RAW
+from samehand.sources.pixels import Decoded, View, check_memory, square_pixels, upright
 from samehand.sources.refusal import TRUNCATED, Refusal
 from samehand.sources.scan import shrink
 
-SUBFILE_TYPE, ORIENTATION = 254, 274
-REDUCED, TRANSPARENCY_MASK = 1, 4  # bits of SUBFILE_TYPE
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what matters among its remarks becomes a refusal here
+
+SENSOR_DATA = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
+MAX_SUBIFDS = 32  # of one page: the levels of a pyramid, and previews
 
 
 @dataclass(frozen=True)
@@ -21,11 +24,14 @@ class Frame:
     """One directory of the file."""
 
     index: int
+    subifd: int  # among the directories below that one; -1 for itself
     width: int
     height: int
     orientation: int
+    dpi: tuple[float, float]
+    reduced: bool  # a preview, or a level of a pyramid
     deep: bool  # 16-bit, of which Pillow drops half in colour and misreads min-is-white in grey
-    whole: bool  # all its data lies inside the file
+    whole: bool  # all its data was copied
     block_bytes: int  # of one strip or tile as stored, which libtiff holds whole
 
 
@@ -35,27 +41,30 @@ class Tiff:
         self._image: Any = None
         self._pages = _pages(stream)
         self.pages = len(self._pages)
+        self.lost = {page for page, levels in enumerate(self._pages, 1) if not (levels and levels[0].whole)}
 
     def decode(self, page: int, view: View) -> Decoded:
-        levels = self._pages[page - 1]
-        if not levels or not levels[0].whole:
+        if page in self.lost:
             raise Refusal(TRUNCATED)
-        full = levels[0]
-        factor = view.reduction(full.width, full.height)
-        frame = full
-        for level in levels[1:]:
-            if level.whole and factor > 1 and abs(level.width - frame.width / 2) <= 1:
+        full, *levels = self._pages[page - 1]
+        frame, factor = full, view.reduction(full.width, full.height)
+        for level in levels:
+            if level.whole and factor > 1 and _halves(level, frame):
                 frame, factor = level, factor // 2
-        if not frame.deep and frame.width * frame.height <= STREAMED_PIXELS and self._seek(frame):
+        if frame.subifd < 0 and not frame.deep and frame.width * frame.height <= STREAMED_PIXELS and self._seek(frame):
             pixels = shrink(pixels_of(self._image, view), factor)  # Pillow applies a TIFF's orientation itself
             turned = full.orientation in (5, 6, 7, 8)
-            return Decoded(pixels, *((full.height, full.width) if turned else (full.width, full.height)))
-        from samehand.sources.streaming import decode_streamed
+            decoded = Decoded(pixels, *((full.height, full.width) if turned else (full.width, full.height)))
+        else:
+            from samehand.sources.streaming import decode_streamed
 
-        check_memory(frame.block_bytes, "TIFF, which is stored as a single strip,")
-        strict = frame.orientation in range(1, 9)  # libtiff counts an invalid one among its errors
-        pixels, _ = decode_streamed(self._stream, view, factor, frame=frame.index, strict=strict)
-        return upright(Decoded(pixels, full.width, full.height), full.orientation)
+            check_memory(frame.block_bytes, "TIFF, which is stored as a single strip,")
+            strict = frame.orientation in range(1, 9)  # libtiff counts an invalid one among its errors
+            pixels, _ = decode_streamed(
+                self._stream, view, factor, strict=strict, page=frame.index, subifd=frame.subifd
+            )
+            decoded = upright(Decoded(pixels, full.width, full.height), full.orientation)
+        return square_pixels(decoded, full.dpi, full.orientation)
 
     def _seek(self, frame: Frame) -> bool:
         """False if Pillow does not know this layout of samples; libvips knows more."""
@@ -70,52 +79,79 @@ class Tiff:
 
 def _pages(stream: IO[bytes]) -> list[list[Frame]]:
     """Each page's frames, largest first. A page whose directory was cut off has none, so that it is reported."""
-    size = stream.seek(0, io.SEEK_END)
-    stream.seek(0)
-    header = stream.read(16)
-    # Pillow knows BigTIFF by its little-endian signature only, but reads directories in either byte order.
-    big = b"+" in header[2:4]
-    directory = tags.ImageFileDirectory_v2(b"II+\0" + header[4:] if big else header[:8], prefix=header[:2])
     pages: list[list[Frame]] = []
     previews: list[Frame] = []
     seen: set[int] = set()
-    while (offset := directory.next) and offset not in seen:
-        if len(pages) > limits.MAX_PAGES or len(seen) > 16 * limits.MAX_PAGES:
-            raise Refusal(f"the file has more than the limit of {limits.MAX_PAGES:,} pages. Split it.")
-        stream.seek(min(offset, size))
-        directory.load(stream)
-        if directory.next == offset and (not directory or tags.IMAGEWIDTH not in directory or stream.tell() >= size):
-            if not pages:
-                raise Refusal(TRUNCATED)
-            return [*pages, []]
-        frame, flags = _frame(directory, len(seen), size), directory.get(SUBFILE_TYPE, 0)
-        seen.add(offset)
-        if flags & TRANSPARENCY_MASK:
-            continue
-        if flags & REDUCED:
-            (pages[-1] if pages else previews).append(frame)
-        elif pages and tags.TILEWIDTH in directory and _halves(frame, pages[-1][-1]):  # a pyramid without the flag
-            pages[-1].append(frame)
+    try:
+        # Microscopes' variants of TIFF would have every directory read at once.
+        file: Any = tifffile.TiffFile(stream, name="scan", offset=0, is_lsm=False, is_scanimage=False, is_ndpi=False)
+        for index, directory in enumerate(file.pages):
+            if directory.offset in seen:  # a loop
+                break
+            if len(pages) > limits.MAX_PAGES or index > 16 * limits.MAX_PAGES:
+                raise Refusal(f"the file has more than the limit of {limits.MAX_PAGES:,} pages. Split it.")
+            seen.add(directory.offset)
+            if not (frames := _frames(directory, index)):
+                continue
+            if frames[0].reduced:
+                (pages[-1] if pages else previews).extend(frames)
+            elif pages and directory.is_tiled and _halves(frames[0], pages[-1][-1]):  # a pyramid without the flag
+                pages[-1] += frames
+            else:
+                pages.append(frames)
         else:
-            pages.append([frame])
+            # tifffile stops at a broken link as at the last one, which is zero; and so is one that was never copied.
+            stream.seek(max(0, (file.pages.next_page_offset or 0) - file.tiff.tagsize))
+            if not any(stream.read(file.tiff.tagsize)) or stream.read(file.tiff.offsetsize) != bytes(
+                file.tiff.offsetsize
+            ):
+                pages.append([])
+    except (Refusal, OSError):
+        raise
+    except Exception:  # on a damaged directory, tifffile raises every type
+        pages.append([])
     if not pages and not previews:
         raise Refusal("the TIFF file holds no image.")
-    return pages or [previews]
+    return pages or [sorted(previews, key=lambda frame: -frame.width)]
 
 
-def _frame(directory: Any, index: int, size: int) -> Frame:
-    offsets = directory.get(tags.STRIPOFFSETS) or directory.get(tags.TILEOFFSETS) or (size + 1,)
-    lengths = directory.get(tags.STRIPBYTECOUNTS) or directory.get(tags.TILEBYTECOUNTS) or (0,)
-    compressed = directory.get(tags.COMPRESSION, 1) != 1
+def _frames(directory: Any, index: int) -> list[Frame]:
+    """A directory and those below it, largest first: the full image often lies below its own preview."""
+    below = range(min(len(directory.subifds or ()), MAX_SUBIFDS))
+    family = [(-1, directory), *((subifd, directory.pages[subifd]) for subifd in below)]
+    if any(each.photometric in SENSOR_DATA for _, each in family):
+        raise Refusal(CAMERA_RAW)
+    frames = [_frame(each, index, subifd) for subifd, each in family if not each.is_mask]
+    return sorted(frames, key=lambda frame: (frame.reduced, -frame.width))
+
+
+def _frame(directory: Any, index: int, subifd: int) -> Frame:
+    file, compressed = directory.parent.filehandle, directory.compression != tifffile.COMPRESSION.NONE
+    blocks = list(zip(directory.dataoffsets, directory.databytecounts, strict=False))
+    last, length = max(blocks)
+    whole = last + length <= file.size
+    if whole and compressed and length:  # a copy that stopped after its space was set aside ends in zeros
+        file.seek(last)
+        whole = any(file.read(min(length, 1024)))
     return Frame(
         index,
-        directory[tags.IMAGEWIDTH],
-        directory[tags.IMAGELENGTH],
-        orientation=directory.get(ORIENTATION, 1),
-        deep=directory.get(tags.BITSPERSAMPLE, (1,))[0] == 16,
-        whole=all(start + length <= size for start, length in zip(offsets, lengths, strict=False)),
-        block_bytes=max(lengths) if compressed else 0,
+        subifd,
+        directory.tags["ImageWidth"].value,
+        directory.tags["ImageLength"].value,
+        orientation=int(directory.tags.valueof("Orientation", 1)),
+        dpi=(_dpi(directory, "XResolution"), _dpi(directory, "YResolution")),
+        reduced=directory.is_reduced,
+        deep=directory.bitspersample == 16,
+        whole=whole,
+        block_bytes=max(directory.databytecounts) if compressed else 0,
     )
+
+
+def _dpi(directory: Any, tag: str) -> float:
+    match directory.tags.valueof(tag):
+        case (pixels, units) if units:
+            return float(pixels / units * (2.54 if directory.resolutionunit == tifffile.RESUNIT.CENTIMETER else 1))
+    return 0
 
 
 def _halves(frame: Frame, before: Frame) -> bool:

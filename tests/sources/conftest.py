@@ -1,13 +1,10 @@
 import socket
-from pathlib import Path
 
 import pytest
 
 from samehand.generated import generate_page
 from samehand.sources import fetching
 from tests.sources.library import Library
-
-EXAMPLES = Path(__file__).parents[4] / "shared" / "formats"
 
 
 @pytest.fixture(autouse=True)
@@ -37,10 +34,8 @@ def grey():
 
 
 @pytest.fixture
-def examples():
-    if not EXAMPLES.is_dir():
-        pytest.skip(f"the example files are not in {EXAMPLES}")
-    return EXAMPLES
+def examples(shared):
+    return shared / "formats"
 
 
 @pytest.fixture

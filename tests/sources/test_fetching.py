@@ -2,6 +2,7 @@
 
 import gzip
 import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
@@ -156,3 +157,18 @@ def test_addresses_are_classed_without_being_asked():
     private += ["::1", "fe80::1%eth0", "fd00::1", "::ffff:10.0.0.1", "64:ff9b::a00:1"]
     assert not any(map(fetching.is_public, private))
     assert all(map(fetching.is_public, ["93.184.215.14", "2606:2800::1", "64:ff9b::5db8:d70e"]))
+
+
+def test_slow_download_keeps_no_other_pdf_waiting(library, grey, tmp_path):
+    (tmp_path / "book.pdf").write_bytes(book := pdf_of(grey[:50], grey[:50]))
+    remote = list(list_pages([library.put("/slow", book)]))
+    asked, go_on = threading.Event(), threading.Event()
+    library.put("/slow", lambda: (asked.set(), go_on.wait(30), (200, {}, book))[-1])
+    with ThreadPoolExecutor(2) as threads:
+        slow = [threads.submit(read_page, page) for page in remote]
+        asked.wait(30)
+        assert len(list(open_query(tmp_path / "book.pdf"))) == 2
+        assert not any(each.done() for each in slow)
+        go_on.set()
+    assert [each.result().part for each in slow] == [1, 2]
+    assert len(library.requests) == 2

@@ -14,6 +14,7 @@ from samehand.sources import limits
 from samehand.sources.reading import PageSource, Unreadable, list_pages, open_query, picture, read_page
 from tests.sources.library import manifest
 from tests.sources.pages import difference, encoded, failure, only_scan, outcomes
+from tests.sources.test_listing import fill, zipped
 
 V2, V3 = (f"http://iiif.io/api/image/{version}/context.json" for version in (2, 3))
 
@@ -189,3 +190,135 @@ def test_example_server_gives_a_useful_size_and_refuses_nothing(name, tiled, exa
     assert difference(scan.grey, smooth) < 2
     assert not library.refused
     assert (len(library.requests) > 3) == tiled and len(library.requests) < 100
+
+
+def painting(document, number=0):
+    return document["items"][number]["items"][0]["items"][0]
+
+
+@pytest.mark.parametrize(
+    ("selector", "part"),
+    [
+        ({"type": "ImageApiSelector", "region": "450,0,450,300"}, lambda g: g[:300, 450:900]),
+        ({"@type": "iiif:ImageApiSelector", "region": "pct:0,0,50,100"}, lambda g: g[:, :450]),
+        ({"type": "ImageApiSelector", "rotation": "90"}, lambda g: np.rot90(g, -1)),
+        ({"type": "ImageApiSelector", "region": "0,0,450,300", "rotation": "!180"}, lambda g: g[299::-1, :450]),
+        ({"type": "FragmentSelector", "value": "xywh=pixel:450,0,999,300"}, lambda g: g[:300, 450:]),
+    ],
+)
+def test_canvas_is_the_part_of_its_image_that_it_selects(selector, part, library, grey):
+    document = manifest(*[library.put_image("/a", grey)] * 2)
+    painting(document)["body"] = {
+        "type": "SpecificResource",
+        "source": painting(document)["body"],
+        "selector": selector,
+    }
+    selected, whole = list_pages([library.put("/manifest", document)])
+    scan = read_page(PageSource.from_json(selected.to_json()))
+    assert scan.grey.shape == (scan.height, scan.width) == part(grey).shape
+    assert difference(scan.grey, part(grey)) < 2
+    assert scan.fingerprint != read_page(whole).fingerprint and selected.stamp != whole.stamp
+    shown = picture(selected, 100)
+    assert shown.width / shown.height == pytest.approx(scan.width / scan.height, rel=0.03)
+
+
+def test_region_in_an_images_own_address_is_kept(library, grey):
+    document = manifest(image := library.put_image("/a", grey))
+    painting(document)["body"]["id"] = f"{image}/450,0,450,300/max/0/default.jpg"
+    assert difference(only_scan(library.put("/manifest", document)).grey, grey[:300, 450:900]) < 2
+
+
+def test_referenced_annotation_page_is_fetched(library, grey):
+    document = manifest(*[library.put_image("/a", grey)] * 2)
+    library.put("/page0", document["items"][0]["items"][0])
+    for number, canvas in enumerate(document["items"]):
+        canvas["items"] = [{"id": f"{library.url}/page{number}", "type": "AnnotationPage"}]
+    (_, scan), (_, reason) = outcomes(library.put("/manifest", document))
+    assert difference(scan.grey, grey) < 2 and "404" in reason
+
+
+@pytest.mark.parametrize("answer", ["small", 403, 500])
+@pytest.mark.parametrize(
+    ("offer", "width"),
+    [
+        ({"tiles": [{"width": 512, "scaleFactors": [1]}]}, 900),
+        ({"sizes": [{"width": 90, "height": 48}, {"width": 480, "height": 256}]}, 480),
+    ],
+    ids=["tiles", "sizes"],
+)
+def test_server_that_shrinks_or_refuses_the_large_size_gives_what_it_offers(answer, offer, width, library, grey):
+    page = grey[:480, :900]
+    url = library.put_image("/a", page, {"@context": V3, "profile": "level1", **offer})
+    library.put(
+        "/a/full/max/0/default.jpg", encoded(page[::9, ::9]) if answer == "small" else lambda: (answer, {}, b"")
+    )
+    scan = only_scan(f"{url}/info.json")
+    assert (scan.width, scan.grey.shape[1]) == (900, width)
+    assert difference(page, scan.grey) < 4
+
+
+@pytest.mark.parametrize(
+    ("links", "saved"),
+    [
+        (["a.png", "b.png"], ["a.png", "b.png"]),
+        (["{server}/x/a.png", "{server}/x/b.png"], ["images/a.png", "images/b.png"]),
+        (["{server}/iiif/ms%2Fa", "{server}/iiif/ms%2Fb"], ["a.png", "b.png"]),
+        (["{server}/iiif/a", "{server}/iiif/b"], ["f. 1r.png", "f. 2r.png"]),
+        (["{server}/iiif/a", "{server}/iiif/b"], ["0001.png", "0002.png"]),
+    ],
+)
+def test_manifest_beside_its_images_gives_each_once_from_the_disk(links, saved, library, grey, tmp_path):
+    document = manifest(*(link.format(server=library.url) for link in links))
+    contents = {name: encoded(grey[:50, : 60 + n]) for n, name in enumerate(saved)}
+    contents["manifest.json"] = json.dumps(document).encode()
+    fill(tmp_path / "book", contents)
+    fill(tmp_path, {"book.zip": zipped(contents)})
+    for home in (tmp_path / "book", tmp_path / "book.zip"):
+        assert [(page.label, read_page(page).width) for page in list_pages([home])] == [("f. 1r", 60), ("f. 2r", 61)]
+    assert not library.requests
+
+
+def test_numbered_images_among_several_manifests_are_given_to_none(library, grey, tmp_path):
+    fill(tmp_path, {f"{ms}.json": json.dumps(manifest(f"{library.url}/{ms}/1.png")).encode() for ms in "ab"})
+    fill(tmp_path, {"1.png": encoded(grey[:50])})
+    expected = [f"{library.url}/a/1.png", f"{library.url}/b/1.png", str(tmp_path / "1.png")]
+    assert [page.location for page in list_pages([tmp_path])] == expected
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {
+            "homepage": [{"id": "https://library.example/ms", "format": "text/html"}],
+            "requiredStatement": {"label": {"en": ["Attribution"]}, "value": {"en": ["<b>By</b> the Library"]}},
+        },
+        {
+            "related": [
+                {"@id": "https://library.example/ms.pdf", "format": "application/pdf"},
+                "https://library.example/ms",
+            ],
+            "attribution": "By the Library",
+        },
+    ],
+    ids=["3", "2"],
+)
+def test_page_keeps_the_librarys_home_page_and_statement(terms, library):
+    url = library.put("/manifest", manifest(f"{library.url}/a", f"{library.url}/b", **terms))
+    [page] = list_pages([f"{url}#canvas={library.url}/b-canvas"])
+    assert (page.page, page.link, page.metadata["credit"]) == (2, "https://library.example/ms", "By the Library")
+
+
+@pytest.mark.parametrize(("ending", "cause"), [("idle", "nothing new"), ("busy", "30 collections"), ("cut", "404")])
+def test_collection_whose_paging_breaks_off_or_never_ends_is_reported(ending, cause, library, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_COLLECTIONS", 30)
+    for number in range(3 if ending == "cut" else 99):
+        member = library.put(f"/m{number if ending == 'busy' else 0}", manifest(f"{library.url}/a"))
+        library.put(f"/{number}", {"type": "Collection", "items": [member], "next": f"{library.url}/{number + 1}"})
+    *pages, loss = list_pages([f"{library.url}/0"])
+    assert len(pages) == (30 if ending == "busy" else 1)
+    assert (loss.source, loss.page, cause in loss.reason) == (f"{library.url}/0", None, True)
+
+
+def test_page_source_stored_without_the_later_fields_loads():
+    stored = {"source": "m", "page": 2, "volume": "m", "stamp": "s", "link": "c", "service": "i", "trusted": ["*"]}
+    assert PageSource.from_json(stored).to_json() == stored | {"pages": 1, "trusted": ("*",)}

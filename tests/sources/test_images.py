@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -262,7 +263,7 @@ def test_long_pdf_is_opened_once_and_its_pages_differ(tmp_path, monkeypatch):
     pages = [PageSource.from_json(json.loads(json.dumps(page.to_json()))) for page in list_pages([tmp_path])]
     opened, open_pdf = [], pdf._open
     monkeypatch.setattr(pdf, "_open", lambda stream: opened.append(1) or open_pdf(stream))
-    monkeypatch.setattr(documents, "_kept", {})
+    documents.close_kept()
     with ThreadPoolExecutor(4) as threads:
         scans = list(threads.map(read_page, pages))
     assert len(opened) == 1
@@ -361,3 +362,129 @@ def test_example_with_ten_bits_in_sixteen_keeps_its_tones(name, examples):
 
 def test_example_with_a_password_says_so(examples):
     assert "password" in failure(examples / "images" / "scan-encrypted.pdf")
+
+
+def layered_pdf(images, width, height):
+    """From (dictionary, data, [x, y, width, height] or None) for objects 5, 6 and so on."""
+    drawn = [(n, box) for n, (_, _, box) in enumerate(images, 5) if box]
+    content = b"".join(b"q %g 0 0 %g %g %g cm /I%d Do Q " % (*box[2:], *box[:2], n) for n, box in drawn)
+    names = b"".join(b"/I%d %d 0 R" % (n, n) for n, _ in drawn)
+    streams = [(b"", content), *((b"/Subtype/Image" + entries, data) for entries, data, _ in images)]
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 %g %g]/Contents 4 0 R" % (width, height)
+        + b"/Resources<</XObject<<%b>>>>>>" % names,
+        *(b"<<%b/Length %d>>stream\n%b\nendstream" % (entries, len(data), data) for entries, data in streams),
+    ]
+    body = b"".join(b"%d 0 obj\n%b\nendobj\n" % each for each in enumerate(objects, 1))
+    return b"%PDF-1.4\n" + body + b"trailer<</Root 1 0 R>>\n%%EOF\n"
+
+
+@pytest.mark.parametrize("way", ["mask", "soft mask", "mask and no ground", "strips", "short note"])
+def test_layered_pdf_is_read_at_the_resolution_of_its_writing(way, grey):
+    ink, whole = grey[:480, :900] < 128, [0, 0, 225, 120]
+
+    def coarse(tone, more=b""):
+        noisy = np.random.default_rng(0).integers(tone, tone + 9, (120, 225), np.uint8)
+        entries = b"/Width 225/Height 120/ColorSpace/DeviceGray/BitsPerComponent 8/Filter/DCTDecode"
+        return entries + more, encoded(noisy, "JPEG"), whole
+
+    def stencil(bits, box=None, kind=b"/ImageMask true"):
+        entries = b"/Height %d/Width %d/BitsPerComponent 1/Filter/FlateDecode" % bits.shape
+        return entries + kind, zlib.compress(np.packbits(~bits, axis=1).tobytes()), box
+
+    strips = [stencil(ink[top : top + 60], [0, 105 - top / 4, 225, 15]) for top in range(0, 480, 60)]
+    busiest = int(ink.reshape(8, -1).sum(axis=1).argmax())
+    layers = {
+        "mask": [stencil(ink), coarse(230), coarse(20, b"/Mask 5 0 R")],
+        "soft mask": [stencil(~ink, kind=b"/ColorSpace/DeviceGray"), coarse(230), coarse(20, b"/SMask 5 0 R")],
+        "mask and no ground": [stencil(ink), coarse(20, b"/Mask 5 0 R")],
+        "strips": [coarse(230), *strips],
+        "short note": [coarse(230), strips[busiest]],
+    }
+    rows = slice(60 * busiest, 60 * busiest + 60) if way == "short note" else slice(None)
+    scan = only_scan(layered_pdf(layers[way], 225, 120))
+    assert scan.grey.shape == ink.shape
+    assert ((scan.grey < 128) == ink)[rows].all()
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize("format", ["TIFF", "PNG", "JPEG"])
+def test_fax_gets_square_pixels(format, orientation, grey):
+    stored = np.rot90(grey) if orientation == 6 else grey
+    squashed = cv2.resize(stored, None, fx=1, fy=98 / 204, interpolation=cv2.INTER_AREA)
+    if format == "TIFF":
+        data = tiff_of(squashed, resolution=(204, 98), extratags=[(274, "H", 1, orientation)])
+    else:
+        data = encoded(squashed, format, dpi=(204, 98), exif=oriented(orientation))
+    scan = only_scan(data)
+    assert scan.grey.shape == (scan.height, scan.width) == pytest.approx(grey.shape, abs=1)
+    assert difference(scan.grey, grey) < 5
+
+
+def below_its_preview(pixels, **options):
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file) as writer:
+        writer.write(pixels[::8, ::8], subfiletype=1, subifds=2)
+        writer.write(pixels[::4, ::4], subfiletype=1)
+        writer.write(pixels, **options)
+    return file.getvalue()
+
+
+def test_full_image_is_read_and_not_the_preview_before_it(grey):
+    assert (only_scan(below_its_preview(grey, compression="zlib")).grey == grey).all()
+
+
+@pytest.mark.parametrize(
+    ("data", "named"),
+    [
+        (below_its_preview(np.ones((64, 64), np.uint16), photometric="cfa"), "camera RAW"),
+        (b"II*\0\x10\0\0\0CR\2\0", "camera RAW"),
+        (b"\0\0\0\x18ftypcrx ", "camera RAW"),
+        (b"FUJIFILMCCD-RAW 0201", "camera RAW"),
+        (b"AT&TFORM\0\0\0\0DJVM", "DjVu file. Convert it first (ddjvu"),
+        (b"\0\0\0\x0cJXL \r\n\x87\n", "JPEG XL"),
+        (b"7z\xbc\xaf\x27\x1c", "Unpack it"),
+    ],
+    ids=range(7),
+)
+def test_kind_that_is_not_read_is_named_under_any_name(data, named, tmp_path):
+    (tmp_path / "scan.bin").write_bytes(data)
+    assert named in failure(tmp_path)
+
+
+@pytest.mark.parametrize("side", range(97, 105))
+def test_jpeg_2000_of_any_size_is_decoded_at_a_reduced_level(side, grey):
+    image = images.ReducedJpeg2000(io.BytesIO(encoded(grey[:side, :side], "JPEG2000")), 8)
+    assert np.asarray(image).shape == (13, 13)
+
+
+@pytest.mark.parametrize("directories_last", [False, True])
+def test_tiff_cut_anywhere_is_reported_every_time_and_lists_only_whole_pages(directories_last, tmp_path):
+    page = np.random.default_rng(0).integers(0, 256, (40, 40), np.uint8)
+    if directories_last:
+        data = encoded(page, "TIFF", save_all=True, append_images=[Image.fromarray(page)] * 3, compression="tiff_lzw")
+    else:
+        data = tiff_of(np.stack([page] * 4), photometric="minisblack", compression="zlib")
+    counts = set()
+    for length in range(9, len(data) - 200, 131):
+        (tmp_path / "book.tif").write_bytes(data[:length].ljust(len(data), b"\0"))  # its space was set aside first
+        assert "truncated" in outcomes(tmp_path)[-1][1], length
+        (tmp_path / "book.tif").write_bytes(data[:length])
+        *pages, loss = listed = list(list_pages([tmp_path]))
+        assert (loss.source, loss.page, "truncated" in loss.reason) == (str(tmp_path / "book.tif"), None, True), length
+        assert all((read_page(each).grey == page).all() for each in pages), length
+        assert list(list_pages([tmp_path], known={each.source: each.stamp for each in pages}.get)) == listed
+        counts.add(len(pages))
+    assert counts == {0, 1, 2, 3}
+
+
+def test_pdf_cut_in_a_later_revision_does_not_pass_for_the_earlier_one(grey, tmp_path):
+    (path := tmp_path / "book.pdf").write_bytes(first := pdf_of(grey[:50]))
+    Image.fromarray(grey).save(path, append=True)
+    whole = path.read_bytes()
+    assert len(list(list_pages([path]))) == 2
+    for more in (100, 3000, 9000):
+        path.write_bytes(whole[: len(first) + more])
+        assert "truncated" in failure(path)

@@ -8,7 +8,7 @@ import pytest
 from samehand.sources.layouts import read_layouts
 from samehand.sources.reading import list_pages, read_page
 from tests.sources.pages import encoded, failure, only_scan, outcomes
-from tests.sources.test_listing import fill, zipped
+from tests.sources.test_listing import fill, zipped, zipped_in
 
 IMAGE = encoded(np.full((200, 400), 200, np.uint8))
 
@@ -115,9 +115,9 @@ def test_mets_gives_its_best_images_in_its_own_order_and_nothing_twice(tmp_path)
     fill(tmp_path, {"book.zip": zipped(contents)})
     for home in (tmp_path / "book", tmp_path / "book.zip"):
         pages = list(list_pages([home]))
-        found = [(page.page, page.label, os.path.relpath(page.image, home)) for page in pages]
+        found = [(page.page, page.label, os.path.relpath(page.image, home).replace(os.sep, "/")) for page in pages]
         assert found == [(1, "9r", "MAX/c d.png"), (2, "10r", "MAX/a b.png")]
-        assert {page.volume for page in pages} == {f"{home}/mets.xml"}
+        assert {page.volume for page in pages} == {str(home / "mets.xml")}
         assert_laid_out(read_page(pages[1]))
 
 
@@ -200,3 +200,69 @@ def test_example_of_three_volumes_leads_to_each(examples, library):
     library.put("/1.png", IMAGE)
     library.put(volumes[1].removeprefix(library.url), mets({"MAX": ["/1.png"]}))
     assert outcomes(url)[1][1].width == 400
+
+
+def test_each_record_of_an_oai_answer_is_a_volume_and_the_answer_is_followed(library):
+    def answer(token, *shelfmarks):
+        records = "".join(
+            f"<record><header><identifier>oai:{name}</identifier></header><metadata>"
+            + mets({"MAX": [f"/{name}1.png", f"/{name}2.png"]}, orders=(1, 2))
+            .decode()
+            .replace("<fileSec>", f"<dmdSec><mods><location><shelfLocator>{name}</shelfLocator>{closing}<fileSec>")
+            + "</metadata></record>"
+            for name in shelfmarks
+        )
+        return f"<OAI-PMH><ListRecords>{records}<resumptionToken>{token}</resumptionToken></ListRecords></OAI-PMH>"
+
+    closing = "</location></mods></dmdSec>"
+    library.put("/oai?verb=ListRecords&resumptionToken=2", answer("", "c").encode())
+    pages = list(list_pages([library.put("/oai?set=1", answer("2", "a", "b").encode())]))
+    assert [(page.metadata["shelfmark"], page.image[-6:-4], page.page, page.pages) for page in pages] == [
+        *[("a", "a1", 1, 4), ("a", "a2", 2, 4), ("b", "b1", 3, 4), ("b", "b2", 4, 4)],
+        *[("c", "c1", 1, 2), ("c", "c2", 2, 2)],
+    ]
+    assert len({page.volume for page in pages}) == 3
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        '<fileGrp><file ID="t" USE="thumbnail"><FLocat href="t.png"/></file>'
+        '<file ID="m" USE="master"><FLocat href="m.png"/></file></fileGrp>',
+        '<fileGrp><file ID="t"><FLocat href="t.png"/></file><file ID="m"><FLocat href="m.png"/></file></fileGrp>',
+        '<file ID="m"><FLocat LOCREF="m.png"/></file><file ID="t" USE="thumbnail"><FLocat LOCREF="t.png"/></file>',
+    ],
+    ids=["use on the file", "no use", "METS 2"],
+)
+def test_master_is_chosen_however_the_files_are_grouped(files, tmp_path):
+    pages = '<structMap><div><div TYPE="page"><fptr FILEID="t"/><fptr FILEID="m"/></div></div></structMap>'
+    record = f"<mets><fileSec>{files}</fileSec>{pages}</mets>".encode()
+    fill(tmp_path, {"mets.xml": record, "m.png": IMAGE, "t.png": encoded(np.zeros((2, 4), np.uint8))})
+    assert only_scan(tmp_path).width == 400
+
+
+def test_layout_in_millimetres_with_no_page_size_is_scaled_by_the_resolution(tmp_path):
+    layout = (
+        alto().replace(b'WIDTH="4000" HEIGHT="2000"', b"").replace(b'"2000"', b'"200"').replace(b'"1000"', b'"100"')
+    )
+    tagged = encoded(np.full((200, 400), 200, np.uint8), dpi=(254, 254))
+    margins = b'<RightMargin HPOS="390" VPOS="0" WIDTH="10" HEIGHT="9"/>'
+    margins += b'<BottomMargin HPOS="0" VPOS="190" WIDTH="9" HEIGHT="10"/><PrintSpace>'
+    fill(tmp_path, {"a/1.png": tagged, "a/1.xml": layout, "b/1.png": IMAGE, "b/1.xml": layout})
+    fill(tmp_path, {"c/1.png": IMAGE, "c/1.xml": layout.replace(b"<PrintSpace>", margins)})
+    assert_laid_out(only_scan(tmp_path / "a"))
+    assert "gives no page size" in failure(tmp_path / "b")
+    assert_laid_out(only_scan(tmp_path / "c"))
+
+
+@pytest.mark.parametrize("image", ["1.png", "file:///D:/export/1.png", "{server}/files/1.png"])
+def test_mets_with_links_that_lead_elsewhere_finds_its_files_beside_it(image, tmp_path, library):
+    record = mets({"IMG": [image.format(server=library.url)], "ALTO": ["alto/Get?id=ABC.xml"]})
+    fill(tmp_path, {"mets.xml": record, "1.png": IMAGE, "alto/1.xml": alto()})
+    assert_laid_out(only_scan(tmp_path))
+    assert not library.requests
+
+
+def test_mets_in_a_zip_tells_how_its_names_are_encoded(tmp_path):
+    fill(tmp_path, {"box.zip": zipped_in("cp852", {"Łódź.png": IMAGE, "mets.xml": mets({"MAX": ["Łódź.png"]})})})
+    assert only_scan(tmp_path).width == 400

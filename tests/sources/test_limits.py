@@ -10,11 +10,11 @@ import zipfile
 import zlib
 
 import numpy as np
-import pytest
 import tifffile
 
 from samehand.sources import limits
-from tests.sources.pages import encoded, outcomes
+from tests.platforms import linux_only
+from tests.sources.pages import encoded, failure, outcomes
 from tests.sources.test_listing import fill, zipped
 
 SIDE = 20_000
@@ -25,7 +25,6 @@ from tests.sources.pages import outcomes
 found = {source.rpartition("/")[2]: outcome for source, outcome in outcomes(sys.argv[1])}
 print(json.dumps(found, default=lambda scan: [scan.width, round(scan.grey.mean())]))
 """
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 
 
 def read_capped(folder):
@@ -96,3 +95,22 @@ def test_many_modest_zips_in_one_add_up(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKING_ALLOWANCE", 3 * limits.MB)
     fill(tmp_path, {"box.zip": zipped({f"{n}.zip": zipped({"blank.txt": bytes(2 * limits.MB)}) for n in range(2)})})
     assert ["past the limit" in reason for _, reason in outcomes(tmp_path)] == [False, True]
+
+
+def test_zip_of_millions_of_members_is_refused_before_they_are_read(tmp_path, monkeypatch):
+    data = zipped({"1.jpg": b""})
+    start, end = data.index(b"PK\1\2"), data.index(b"PK\5\6")
+    directory = data[start:end] * (limits.MAX_ZIP_MEMBERS + 1)
+    many = data[:start] + directory + data[end : end + 12] + struct.pack("<I", len(directory)) + data[end + 16 :]
+    fill(tmp_path, {"box.zip": many})  # it claims to hold one
+    monkeypatch.delattr(zipfile, "ZipFile")
+    assert "500,001 files or more, past the limit" in failure(tmp_path)
+
+
+def test_members_of_nested_zips_add_up(tmp_path):
+    data = zipped({f"{n}.txt": b"" for n in range(40)})
+    for _ in range(2):
+        data = zipped({f"{n}.zip": data for n in range(40)})
+    fill(tmp_path, {"box.zip": data})
+    reasons = [reason for _, reason in outcomes(tmp_path)]
+    assert len(reasons) < 100 and "files or more, past the limit" in reasons[-1]
