@@ -10,6 +10,7 @@ from samehand.addresses import is_url
 from samehand.archive import Archive
 from samehand.errors import SamehandError
 from samehand.generated import generate_page
+from samehand.web import decoding
 from samehand.web.access import Access
 from samehand.web.app import create_app
 from samehand.web.site import Site
@@ -52,6 +53,7 @@ class Server:
 
     def _warm_up(self) -> None:
         """Load the model and the inner loops now, so that the first visitor does not wait for them."""
+        decoding.start()
         with suppress(SamehandError):
             self.site.archive.search(generate_page(0, 0, lines=3), top=1, verify=not self.site.archive.broker)
 

@@ -6,32 +6,35 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import gettempdir, mkdtemp, mkstemp
 from threading import Lock
 from typing import IO
 
 from cachetools import LRUCache
+from filelock import FileLock
 
 from samehand.addresses import is_url
 from samehand.errors import InputError, NotFound, UsageError
 from samehand.records import Region
 from samehand.reports.exhibits import Exhibit
-from samehand.search.queries import Query, trace_listed, turn_to_read
-from samehand.sources.documents import close_kept
+from samehand.search.queries import Query
 from samehand.sources.kinds import CONTAINERS, HEAD_BYTES, kind_of
-from samehand.sources.reading import PageSource, Unreadable, list_pages
+from samehand.sources.reading import PageSource
 from samehand.sources.refusal import reading
+from samehand.web import decoding
 
 KEPT_MINUTES = 30  # after its last use
 MAX_KEPT = 64
 MAX_KEPT_BYTES = 2 * 2**30
 MAX_TRACINGS = 3  # remembered for each query: the page, and the last passages boxed on it
-MAX_LEAVES = 10_000
 LONGEST_NAME = 200  # bytes; file systems take 255
+# Names that Windows takes for devices, with any ending.
+DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
+FOLDER_PREFIX = "samehand-queries-"
+IN_USE = ".lock"  # in a server's folder of queries, and held for as long as the server lives
 ID = re.compile(r"(q[0-9a-f]{24})-(\d{1,6})")
 
 
@@ -53,45 +56,44 @@ class Upload:
         if page not in self.leaves:
             raise NotFound(f"{self.name}: it has no page {page}.")
         with self.tracing:
-            query = self.traced.get((page, region)) or self._trace(self.leaves[page], region)
+            query = self.traced.get((page, region)) or decoding.trace(self.name, self.leaves[page], region)
             self.traced[page, region] = query
         return Exhibit(query)
-
-    def _trace(self, leaf: PageSource, region: Region | None) -> Query:
-        try:
-            return trace_listed(self.name, leaf.page, leaf, region)
-        except InputError as error:  # it must not tell where the server keeps its files
-            raise InputError(str(error).replace(leaf.source, self.name)) from error
 
 
 class Uploads:
     """Queries, under ids that cannot be guessed. When there are too many, the least recently used go early."""
 
     def __init__(self) -> None:
-        self._folder = TemporaryDirectory(prefix="samehand-queries-")
+        clear_abandoned()
+        self._folder = Path(mkdtemp(prefix=FOLDER_PREFIX)).resolve()
+        self._in_use = FileLock(self._folder / IN_USE, thread_local=False)
+        self._in_use.acquire()
         self._kept: dict[str, Upload] = {}
         self._lock = Lock()
 
     def close(self) -> None:
-        self._folder.cleanup()
+        self._in_use.release()
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def add_file(self, name: str, stream: IO[bytes]) -> Upload:
         if _kind(name, stream) in CONTAINERS:
             raise InputError(f"{name}: a query is an image or a PDF. Give a manifest by its address.")
         key = _new_key()
-        file = Path(self._folder.name, key)
+        file = self._folder / key
         try:
             with file.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
-            return self._keep(Upload(key, name, _leaves(name, list_pages([file])), file, file.stat().st_size))
+            leaves = decoding.leaves_of(name, str(file), trusted=True)
+            return self._keep(Upload(key, name, leaves, file, file.stat().st_size))
         except BaseException:
             file.unlink(missing_ok=True)
             raise
 
     def add_address(self, url: str, *, trusted: bool) -> Upload:
         """An address from a visitor who is not `trusted` reaches public servers only."""
-        with turn_to_read(url := web_address(url)):
-            return self._keep(Upload(_new_key(), url, _leaves(url, list_pages([url], named=trusted))))
+        url = web_address(url)
+        return self._keep(Upload(_new_key(), url, decoding.leaves_of(url, url, trusted=trusted)))
 
     def find(self, id_: str) -> tuple[Upload, int] | None:
         """None if the id is not that of a query."""
@@ -107,8 +109,6 @@ class Uploads:
     def discard(self, upload: Upload) -> None:
         with self._lock:
             self._kept.pop(upload.key, None)
-        for source in {leaf.source for leaf in upload.leaves.values()}:
-            close_kept(source)  # or its bytes would stay on the disk
         if upload.file:
             upload.file.unlink(missing_ok=True)
 
@@ -129,6 +129,16 @@ class Uploads:
         return upload
 
 
+def clear_abandoned() -> None:
+    """Delete the queries of servers that were killed. A lock is let go when its process dies."""
+    for folder in Path(gettempdir()).glob(f"{FOLDER_PREFIX}*"):
+        with suppress(OSError):  # it is in use, or another user's
+            if not folder.is_symlink() and any(folder.glob("q*")):  # an empty one may be about to be locked
+                with FileLock(folder / IN_USE, blocking=False):
+                    pass
+                shutil.rmtree(folder)
+
+
 def web_address(url: str) -> str:
     if not is_url(url := url.strip()):
         raise UsageError(f"{url!r} is not an http or https address. Send a file as an upload.")
@@ -144,23 +154,38 @@ def check_scan(name: str, stream: IO[bytes]) -> None:
 def keep_scan(folder: Path, name: str, stream: IO[bytes]) -> Path:
     """Save an upload under its own name, or nearly. No other file is ever replaced, and a repeat is saved once."""
     folder.mkdir(parents=True, exist_ok=True)
-    digest = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
-    stream.seek(0)
-    plain = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", name)[-1]).lstrip(". ") or "scan"
-    path = folder / plain.encode(errors="replace")[-LONGEST_NAME:].decode(errors="ignore")
-    with NamedTemporaryFile(dir=folder, prefix="._") as partial:
-        shutil.copyfileobj(stream, partial)
-        partial.flush()
+    path = folder / _safe_name(name)
+    handle, partial = mkstemp(dir=folder.resolve(), prefix="._")
+    try:
+        with open(handle, "wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        decoding.try_listing(name, partial)
+        digest = _digest(partial)
         for choice in (path, path.with_stem(f"{path.stem}-{digest[:12]}")):
             try:
-                os.link(partial.name, choice)  # fails rather than replace
-                choice.chmod(0o644)  # workers may run as another user
-                break
+                choice.touch(exist_ok=False)
             except FileExistsError:
-                with choice.open("rb") as other:
-                    if hashlib.file_digest(other, "sha256").hexdigest() == digest:
-                        break
-    return choice
+                if _digest(choice) == digest:
+                    return choice
+            else:
+                os.chmod(partial, 0o644)  # workers may run as another user
+                os.replace(partial, choice)
+                return choice
+        raise InputError(f"{name}: other files in {folder} have its name. Rename it.")
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def _safe_name(name: str) -> str:
+    """One that every system takes, and that is not hidden."""
+    plain = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", name)[-1])
+    plain = plain.encode(errors="replace")[-LONGEST_NAME:].decode(errors="ignore").strip(". ") or "scan"
+    return f"_{plain}" if DEVICE.match(plain) else plain
+
+
+def _digest(path: str | Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _kind(name: str, stream: IO[bytes]) -> str:
@@ -172,20 +197,3 @@ def _kind(name: str, stream: IO[bytes]) -> str:
 
 def _new_key() -> str:
     return "q" + secrets.token_hex(12)
-
-
-def _leaves(name: str, listed: Iterable[PageSource | Unreadable]) -> dict[int, PageSource]:
-    leaves: dict[int, PageSource] = {}
-    reason, first = "it holds no pages.", None
-    for page in islice(listed, MAX_LEAVES + 1):
-        if page.source != (first := first or page.source):
-            raise InputError(f"{name}: this is a collection. Give the address of one of its manifests.")
-        if isinstance(page, Unreadable):
-            reason = page.reason
-        else:
-            leaves[page.page] = page
-    if len(leaves) > MAX_LEAVES:
-        raise InputError(f"{name}: it has more than {MAX_LEAVES:,} pages. Send only the page to search for.")
-    if not leaves:
-        raise InputError(f"{name}: {reason}")
-    return leaves

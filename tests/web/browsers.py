@@ -1,4 +1,5 @@
 """A real browser for the tests: Chromium or Chrome if the machine has one, or else Firefox from conda-forge.
+On other systems than Linux, the last resort is Playwright's own browser.
 
 SAMEHAND_TEST_BROWSER=firefox takes Firefox in any case.
 """
@@ -6,6 +7,8 @@ SAMEHAND_TEST_BROWSER=firefox takes Firefox in any case.
 import asyncio
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -26,6 +29,9 @@ def launch(playwright):
     chromium = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
     if chromium and os.environ.get("SAMEHAND_TEST_BROWSER") != "firefox":
         return playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+    if sys.platform != "linux":
+        subprocess.run([sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"], check=True)
+        return playwright.chromium.launch(args=CHROMIUM_FLAGS)
     folder = installed_firefox()
     return playwright.firefox.launch(
         channel="moz-firefox",

@@ -1,4 +1,5 @@
 import io
+import mimetypes
 import re
 import shutil
 import signal
@@ -15,6 +16,7 @@ from PIL import Image
 
 from samehand import Archive
 from samehand.generated import generate_page, write_pages
+from tests.platforms import posix_only
 
 
 def picture(response):
@@ -125,6 +127,27 @@ def test_bad_requests_get_a_sentence_that_names_the_cause(reader, jpeg):
         assert "samehand-queries" not in response.text
 
 
+def test_each_person_can_undo_their_own_decision(editor):
+    first, second = (group["id"] for group in editor.get("api/writers", params={"limit": 2}).json()["groups"])
+    mine = editor.post(f"api/writers/{first}/name", json={"name": "Ann", "note": "signed"}).json()
+    theirs = editor.post(f"api/writers/{second}/assign", json={"page": mine["example"]}).json()
+    assert (mine["name"], mine["catalogued_as"], theirs["pages"]) == ("Ann", [], 4)
+    answers = [editor.post("api/writers/undo", json={"decision": id_}) for id_ in (mine["decision"],) * 2 + (99,)]
+    assert [answer.status_code for answer in answers] == [200, 400, 404]
+    history = editor.get("api/writers/decisions", params={"page": mine["example"]}).json()["decisions"]
+    assert [(each["note"], bool(each["withdrawn"])) for each in history] == [("", False), ("signed", True)]
+    editor.post("api/writers/take-out", json={"pages": [mine["example"]]}).raise_for_status()
+    editor.post("api/writers/name-page", json={"page": mine["example"], "name": "Bob"}).raise_for_status()
+    page = editor.get(f"api/pages/{mine['example']}").json()
+    assert (page["writer"], page["writer_from"], page["group"]) == ("Bob", "person", None)
+    assert editor.get("api/pages", params={"where": "writter="}).status_code == 400
+
+
+def test_scripts_have_their_media_type_whatever_the_system_says(serve, archive):
+    mimetypes.add_type("text/plain", ".js")
+    assert serve(archive).get("static/app.js").headers["content-type"].startswith("text/javascript")
+
+
 def test_decisions_about_writers_survive_regrouping_and_refitting_and_can_be_undone(editor):
     def group_of(name):
         return editor.get(f"api/writers/{editor.get(f'api/pages/{editor.id_of(name)}').json()['group']}").json()
@@ -180,6 +203,7 @@ def test_openapi_describes_the_records(reader):
     )
 
 
+@posix_only
 def test_serve_command_answers_refuses_a_taken_port_and_cleans_up(grouped, samehand, tmp_path, jpeg, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     command = [sys.executable, "-m", "samehand", "serve", "--archive", grouped, "--port", "0"]
@@ -188,7 +212,7 @@ def test_serve_command_answers_refuses_a_taken_port_and_cleans_up(grouped, sameh
             url, port = re.search(r"(http://127.0.0.1:(\d+)/)", server.stderr.readline()).groups()
             sent = httpx.post(f"{url}api/queries", files={"file": ("q.jpg", jpeg(1))}, timeout=120, trust_env=False)
             assert sent.status_code == 201
-            assert len(list(tmp_path.glob("samehand-queries-*/*"))) == 1
+            assert len(list(tmp_path.glob("samehand-queries-*/q*"))) == 1
             second = samehand("serve", "--archive", grouped, "--port", port)
             assert (second.status, "--port" in second.err) == (1, True)
         finally:

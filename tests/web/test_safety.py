@@ -1,7 +1,11 @@
 import io
 import json
-import os
+import socket
+import subprocess
+import sys
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
@@ -12,7 +16,7 @@ from PIL import Image
 
 from samehand import Archive, UsageError
 from samehand.generated import generate_page
-from samehand.web import uploads
+from samehand.web import decoding, uploads
 from samehand.web.access import MB, Access
 
 TOKEN = "a token for these tests only"
@@ -84,6 +88,11 @@ def test_read_only_server_searches_but_changes_nothing_and_shows_no_folders(serv
         for answer in answers:
             assert answer.status_code == 200
             assert str(scans.parent) not in answer.text
+        for where in ("volume=/a../b", f"SOURCE={scans}/generated-001-01.jpg", f"catalogue_file={scans}/labels.csv"):
+            for path in ("api/pages", "api/search", "api/reports/search"):
+                assert client.get(path, params={"page": a, "where": where}).status_code == 400
+        assert client.get("api/writers/decisions").status_code == 403
+        assert str(scans.parent) not in client.get("api/search", params={"page": a, "region": "9000,0,9,9"}).text
         # The test's own library is on loopback, which a visitor may not make the server reach.
         assert "private" in client.post("api/queries/address", json={"url": library}).json()["error"]
 
@@ -130,16 +139,58 @@ def test_discarded_pdf_is_not_held_open():
     with closing(uploads.Uploads()) as kept:
         upload = kept.add_file("book.pdf", io.BytesIO(book.getvalue()))
         upload.exhibit(2, None)
-        held = next(file.fd for file in psutil.Process().open_files() if upload.key in file.path)
-        kept.discard(upload)
-    with pytest.raises(OSError):
-        os.fstat(held)
+        processes = [psutil.Process(), *(psutil.Process(child.pid) for child in decoding._idle.queue)]
+        assert not [file for process in processes for file in process.open_files() if upload.key in file.path]
+
+
+@pytest.mark.parametrize("cause", ["crashed", "took over"])
+def test_query_that_crashes_or_hangs_its_decoder_costs_only_its_request(reader, jpeg, monkeypatch, cause):
+    upload = {"file": ("q.jpg", jpeg(1, lines=2))}
+    assert reader.post("api/queries", files=upload).status_code == 201
+    child = decoding._idle.queue[-1]
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        ThreadPoolExecutor(1) as pool,
+        monkeypatch.context() as patch,
+    ):
+        patch.setattr(decoding, "TIME_LIMIT", 60 if cause == "crashed" else 0.3)
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/scan.jpg"
+        asking = pool.submit(reader.post, "api/queries/address", json={"url": url})
+        if cause == "crashed":
+            with silent.accept()[0]:
+                child.kill()
+        answer = asking.result()
+    assert (answer.status_code, cause in answer.json()["error"]) == (422, True)
+    id_ = reader.post("api/queries", files=upload).json()["id"]
+    monkeypatch.setattr("samehand.sources.reading._decode", None)  # the server itself decodes nothing of it
+    assert reader.get(f"api/pages/{id_}").json()["scan"]
+    for path in (f"pages/{id_}/image", f"pages/{id_}/strip", f"reports/comparison?a={id_}&b={id_}"):
+        assert reader.get(f"api/{path}").status_code == 200
+
+
+def test_queries_of_a_killed_server_are_cleared_and_those_of_a_live_one_are_not(tmp_path, jpeg, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (folder := tmp_path / f"{uploads.FOLDER_PREFIX}other").mkdir()
+    (folder / "q0").write_bytes(b"a scan")
+    script = "import filelock, sys\nwith filelock.FileLock(sys.argv[1]): print(flush=True); input()"
+    command = [sys.executable, "-c", script, folder / uploads.IN_USE]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        with closing(uploads.Uploads()) as live:
+            own = live.add_file("q.jpg", io.BytesIO(jpeg(1, lines=1)))
+            assert folder.exists()
+            other.kill()
+            other.wait()
+            uploads.Uploads().close()
+            assert (folder.exists(), own.file.exists()) == (False, True)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(
     st.text(max_size=400)
-    | st.sampled_from(["../../up.jpg", "/top.jpg", "..", "C:\\up\\a.jpg", "._a", "é" * 300, "a." + "b" * 300])
+    | st.sampled_from(
+        ["../../up.jpg", "/top.jpg", "..", "C:\\up\\a.jpg", "._a", "é" * 300, "a." + "b" * 300, "NUL.jpg"]
+    )
 )
 def test_added_scan_stays_in_its_folder_and_replaces_nothing(tmp_path_factory, name):
     folder = tmp_path_factory.mktemp("kept")
