@@ -70,9 +70,15 @@ def write_manifest(
     head = {"@context": "http://iiif.io/api/presentation/3/context.json", "id": manifest_id, "type": "Manifest"}
     file.write(json.dumps(head | {"label": text(title)})[:-1] + ', "items": [\n')
     count = 0
-    for count, (row, image) in enumerate(each_in_order(lambda pair: (pair[0], image_of(pair[1])), with_pages()), 1):
-        file.write(("" if count == 1 else ",\n") + json.dumps(canvas(f"{manifest_id}/canvas/{count}", row, image)))
-    file.write("\n]}\n")
+    credits: dict[str, None] = {}  # in order, and once each
+    pictured = each_in_order(lambda pair: (*pair, image_of(pair[1])), with_pages())
+    for count, (row, page, image) in enumerate(pictured, 1):
+        record = canvas(f"{manifest_id}/canvas/{count}", row, image) | library_terms(page)
+        file.write(("" if count == 1 else ",\n") + json.dumps(record))
+        credits[page.fields.get("credit", "")] = None
+    # Viewers show the manifest's statement, and few of them a canvas's.
+    ending = json.dumps(required_statement(*credits))[1:-1]
+    file.write(f"\n]{', ' if ending else ''}{ending}}}\n")
     return count
 
 
@@ -81,7 +87,9 @@ def images_folder(manifest: Path) -> Path:
 
 
 def served_image(origin: PageSource) -> dict[str, Any] | None:
-    """Only where a browser is sure to be able to show it."""
+    """Only where a browser is sure to be able to show it, and it is the page as it stands."""
+    if origin.region or origin.rotation:
+        return None
     if is_url(origin.image) and origin.image.lower().endswith((".jpg", ".jpeg", ".png")):
         return {"id": origin.image}
     if is_url(origin.source) and origin.source.lower().endswith((".jpg", ".jpeg", ".png")):
@@ -104,7 +112,7 @@ def canvas(canvas_id: str, row: dict[str, Any], image: dict[str, Any]) -> dict[s
     facts = {name: row[name] for name in SHOWN if row.get(name) is not None} | row["fields"]
     name, place = row["shelfmark"] or os.path.basename(row["source"]), row["label"] or f"page {row['page']}"
     painting = {"id": f"{canvas_id}/image", "type": "Annotation", "motivation": "painting", "target": canvas_id}
-    record = {
+    return {
         "id": canvas_id,
         "type": "Canvas",
         "label": text(f"{name}, {place}"),
@@ -119,9 +127,19 @@ def canvas(canvas_id: str, row: dict[str, Any], image: dict[str, Any]) -> dict[s
             }
         ],
     }
-    if is_url(row["link"]):
-        record["homepage"] = [{"id": row["link"], "type": "Text", "label": text("At the holding library")}]
-    return record
+
+
+def library_terms(page: Page) -> dict[str, Any]:
+    """Where the holding library shows the page, and what it requires to be shown with it."""
+    terms = required_statement(page.fields.get("credit", ""))
+    if is_url(page.link) and page.link != page.origin.get("canvas"):  # a canvas's id need not lead anywhere
+        terms["homepage"] = [{"id": page.link, "type": "Text", "label": text("At the holding library")}]
+    return terms
+
+
+def required_statement(*credits: str) -> dict[str, Any]:
+    values = [inert(credit) for credit in credits if credit]
+    return {"requiredStatement": {"label": text("Credit"), "value": {"none": values}}} if values else {}
 
 
 def text(value: str) -> dict[str, list[str]]:

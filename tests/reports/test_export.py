@@ -3,12 +3,14 @@ import csv
 import io
 import json
 import shutil
+from contextlib import closing
 
 import pytest
 from PIL import Image
 
 from samehand import Archive, SamehandError, UsageError
 from samehand.sources.reading import list_pages
+from tests.sources.library import Library, manifest
 
 
 def read_csv(path):
@@ -57,6 +59,19 @@ def test_manifest_holds_its_pictures_even_when_the_scans_have_gone(scans, tmp_pa
     widths = [Image.open(io.BytesIO(base64.b64decode(body.partition(",")[2]))).width for body in bodies]
     assert widths[0] == canvases[0]["width"] == canvases[1]["width"] > widths[1]
     assert canvases[0]["metadata"][-1]["value"] == {"none": ["<span>&lt;img src=x&gt;</span>"]}
+
+
+def test_manifest_repeats_the_librarys_statement_and_links_only_to_a_real_home_page(scans, tmp_path):
+    with closing(Library()) as library, Archive(tmp_path / "archive") as archive:
+        images = [library.put(f"/{n}.jpg", (scans / f"generated-00{n}-01.jpg").read_bytes()) for n in (1, 2)]
+        document = manifest(*images, requiredStatement={"value": {"en": ["By the Library"]}})
+        document["items"][0]["homepage"] = [{"id": f"{library.url}/folio-1"}]
+        list(archive.ingest(library.put("/manifest", document)))
+        archive.export("pages", tmp_path / "manifest.json")
+    exported = json.loads((tmp_path / "manifest.json").read_text())
+    assert [page["id"] for each in exported["items"] for page in each.get("homepage", [])] == [f"{library.url}/folio-1"]
+    for each in (exported, *exported["items"]):
+        assert each["requiredStatement"]["value"] == {"none": ["By the Library"]}
 
 
 def test_published_manifest_is_one_that_samehand_itself_reads(archive, tmp_path):

@@ -1,5 +1,7 @@
 """From files to hits, through the archive."""
 
+from os.path import basename
+
 import numpy as np
 import pytest
 
@@ -30,7 +32,7 @@ def archive(tmp_path_factory):
 
 def best_hits(archive, query):
     [result] = archive.search(query, top=2, all=True)
-    return {hit["source"].rpartition("/")[2] for hit in result["hits"]}
+    return {basename(hit["source"]) for hit in result["hits"]}
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -48,5 +50,5 @@ def test_pages_without_writing_are_skipped_and_bad_files_fail_alone(grey, tmp_pa
     skipped = {"blank": encoded(generate_page(1, 1, lines=0)), "black": encoded(black), "tiny": encoded(noise)}
     fill(tmp_path / "scans", skipped | {"empty": b"", "half": encoded(grey, "JPEG")[:9999], "page": encoded(grey)})
     with Archive(tmp_path / "archive") as archive:
-        found = {record["source"].rpartition("/")[2]: record["status"] for record in archive.ingest(tmp_path / "scans")}
+        found = {basename(record["source"]): record["status"] for record in archive.ingest(tmp_path / "scans")}
     assert found == dict.fromkeys(skipped, "skipped") | {"empty": "failed", "half": "failed", "page": "indexed"}

@@ -51,7 +51,7 @@ def test_manifest_canvas_and_image_addresses_are_queries(library, grey, tmp_path
         f"{url}#page=2",
         f"{url}#canvas={image}-canvas",
         f"{library.url}/viewer?manifest={quote(url, safe='')}&canvas={quote(image, safe='')}-canvas",
-        f"{tmp_path}/saved#page=2",
+        str(tmp_path / "saved#page=2"),
     ]
     assert len({only_scan(address).sha256 for address in addresses}) == 1
     assert [number for number, _ in open_query(url)] == [1, 2]
@@ -182,7 +182,7 @@ def test_example_paged_collection_is_followed_lazily_to_its_end(examples, librar
     ],
 )
 def test_example_server_gives_a_useful_size_and_refuses_nothing(name, tiled, examples, library, grey):
-    info = json.loads((examples / "iiif" / f"info-{name}.json").read_text())
+    info = json.loads((examples / "iiif" / f"info-{name}.json").read_bytes())
     smooth = cv2.GaussianBlur(grey, (0, 0), 3)
     scan = only_scan(library.put_image("/a", smooth, info) + "/info.json")
     assert (scan.width, scan.height) == (info["width"], info["height"])
