@@ -18,6 +18,7 @@ from samehand.page import Page
 from samehand.parallel import each_in_order
 from samehand.places import at_hand
 from samehand.sources.reading import PageSource, picture
+from samehand.store.filters import column_field
 from samehand.store.interface import Store
 
 # Pixels. Enough to read a hand by, at about 200 KB a page.
@@ -109,7 +110,8 @@ def picture_of(store: Store, page: Page, origin: PageSource | None) -> bytes:
 
 
 def canvas(canvas_id: str, row: dict[str, Any], image: dict[str, Any]) -> dict[str, Any]:
-    facts = {name: row[name] for name in SHOWN if row.get(name) is not None} | row["fields"]
+    facts = {name: row[name] for name in SHOWN if row.get(name) is not None}
+    facts |= {column_field(name): value for name, value in row["fields"].items() if facts.get(name) != value}
     name, place = row["shelfmark"] or os.path.basename(row["source"]), row["label"] or f"page {row['page']}"
     painting = {"id": f"{canvas_id}/image", "type": "Annotation", "motivation": "painting", "target": canvas_id}
     return {

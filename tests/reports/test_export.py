@@ -94,3 +94,11 @@ def test_export_that_fails_leaves_the_earlier_file(archive, tmp_path):
         archive.export("pages", tmp_path / "pages.xls")
     with pytest.raises(SamehandError, match="cannot be written"):
         archive.export("pages", tmp_path / "absent" / "pages.csv")
+
+
+def test_manifest_gives_the_name_that_stands_beside_the_catalogues(archive):
+    archive.name(page := archive.pages(limit=1)["pages"][0]["id"], "Ann")
+    archive.export("pages", output := io.StringIO(), format="iiif", where={"id": page})
+    (canvas,) = json.loads(output.getvalue())["items"]
+    facts = {fact["label"]["none"][0]: fact["value"]["none"][0] for fact in canvas["metadata"]}
+    assert (facts["writer"], facts["writer_from"], facts["catalogue writer"]) == ("Ann", "person", "Generated writer 1")

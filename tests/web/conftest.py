@@ -78,7 +78,12 @@ def library(tmp_path_factory, jpeg):
             (folder / f"{label}.jpg").write_bytes(jpeg(writer, 8))
             image = {"@type": "oa:Annotation", "resource": {"@id": f"{base}/{label}.jpg", "@type": "dctypes:Image"}}
             canvases.append({"@id": f"{base}/canvas/{label}", "@type": "sc:Canvas", "label": label, "images": [image]})
-        manifest = {"@type": "sc:Manifest", "label": "A letter", "sequences": [{"canvases": canvases}]}
+        manifest = {
+            "@type": "sc:Manifest",
+            "label": "A letter",
+            "attribution": "By the Library",
+            "sequences": [{"canvases": canvases}],
+        }
         (folder / "manifest.json").write_text(json.dumps(manifest))
         Thread(target=server.serve_forever, daemon=True).start()
         yield f"{base}/manifest.json"

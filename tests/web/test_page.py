@@ -95,6 +95,7 @@ def test_manifest_address_offers_its_canvases(tab, reader, library):
     tab.get_by_label("IIIF manifest").fill(library)
     tab.keyboard.press("Enter")
     expect_hand(tab, 2)
+    expect(tab.get_by_role("paragraph").filter(has_text="By the Library")).to_be_visible()
     tab.get_by_role("combobox").select_option(label="1v")
     expect_hand(tab, 7)
 

@@ -83,7 +83,7 @@ def one_page(site: TheSite, id: str) -> dict[str, Any]:
         "source": upload.name,
         "page": page,
         "label": leaf.label,
-        "link": leaf.link,
+        "link": "" if leaf.link == leaf.canvas else leaf.link,
         "width": query.outlines.width,
         "height": query.outlines.height,
         "sha256": query.sha256,

@@ -3,7 +3,7 @@
 import { address, apiUrl, get, go } from "./api.js";
 import { acceptDrops, dropZone, leafPicker, sendQuery } from "./choosing.js";
 import { el, fill, problem, waiting } from "./dom.js";
-import { shelf } from "./listing.js";
+import { credit, shelf } from "./listing.js";
 import { viewer } from "./viewer.js";
 import { pageFacts, pageName, verdictHeading } from "./words.js";
 
@@ -78,6 +78,7 @@ async function sidePanel(side, pair, signal) {
     el("p", { class: "quiet facts" }, pageFacts(page)),
     leafPicker(page, choose),
     view.node,
+    credit(page),
     el(
       "p",
       { class: "links" },

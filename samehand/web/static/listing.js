@@ -7,9 +7,12 @@ import { count, pageFacts, pageName } from "./words.js";
 export const strip = (id, parameters) =>
   el("img", { class: "strip", src: pictureUrl(id, "strip", parameters), alt: "", loading: "lazy" });
 
+/** What the holding library requires to be shown with its image. */
+export const credit = ({ fields }) => fields.credit && el("p", { class: "quiet small" }, fields.credit);
+
 export function pageCard(page, href, ...more) {
   const caption = [el("b", {}, pageName(page)), el("span", { class: "quiet small" }, pageFacts(page))];
-  return el("li", { class: "card" }, el("a", { href }, strip(page.id, { narrow: true }), caption), more);
+  return el("li", { class: "card" }, el("a", { href }, strip(page.id, { narrow: true }), caption), credit(page), more);
 }
 
 /** Links to the results before and after these. `next` is null at the end. */

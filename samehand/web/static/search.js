@@ -3,7 +3,7 @@
 import { address, apiUrl, get, go } from "./api.js";
 import { acceptDrops, dropZone, leafPicker, sendQuery } from "./choosing.js";
 import { el, fill, problem, toggle, waiting } from "./dom.js";
-import { filters, paging, shelf, strip } from "./listing.js";
+import { credit, filters, paging, shelf, strip } from "./listing.js";
 import { viewer } from "./viewer.js";
 import { capital, count, outsideLink, pageFacts, pageName, verdictMark } from "./words.js";
 
@@ -41,6 +41,7 @@ function queryPanel(page, parameters) {
     el("p", { class: "quiet facts" }, pageFacts(page)),
     leafPicker(page, (id) => go("search", { ...parameters, page: id, region: null, offset: 0 })),
     viewer(page, { region: parameters.region, onRegion }).node,
+    credit(page),
     el(
       "p",
       { class: "links" },
@@ -128,6 +129,7 @@ function hitRow(hit, parameters) {
       { class: "about" },
       el("h3", {}, el("span", { class: "rank" }, `${hit.rank}`), pageName(hit)),
       el("p", { class: "quiet facts" }, pageFacts(hit), region && " · one of several hands on the page"),
+      credit(hit),
       el(
         "p",
         { class: "links" },
