@@ -3,62 +3,85 @@
 import os
 import re
 from collections import Counter
-from dataclasses import replace
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
 from urllib.parse import unquote, urlsplit
+
+from cachetools.func import lru_cache
 
 from samehand.addresses import is_url
 from samehand.sources import files, folders
 from samehand.sources.links import Linked, Origin
 from samehand.sources.markup import looks_like_iiif, root_name
 from samehand.sources.page_source import PageSource
+from samehand.sources.refusal import Refusal
+
+KEPT_FOLDERS = 8
 
 
-def with_files_beside(linked: Linked, record: str) -> Linked:
-    """Links that are remote or broken give way to the same image beside the record, so that it is one page."""
-    pages = [page for page in linked.pages if isinstance(page, PageSource)]
-    copies = _copies([page for page in pages if is_url(page.location) or not files.exists(page.location)], record)
-    layouts_in = cache(lambda folder: folders.layouts_near(folder, *files.children(folder)))
+@dataclass(frozen=True)
+class Images:
+    """Those in a folder, and in its folders of images."""
 
-    def completed(page: PageSource) -> PageSource:
-        if copy := copies.get(page.page):
+    paths: list[str]
+    by_stem: dict[str, str]
+    contested: bool  # several records lie there, and every volume has its 0001.jpg and its 1r.jpg
+
+
+class Beside:
+    """For one listing. A folder is looked through once, however many records it holds."""
+
+    def __init__(self) -> None:
+        self._images = lru_cache(KEPT_FOLDERS)(_images_in)
+        self._layouts = lru_cache(KEPT_FOLDERS)(lambda folder: folders.layouts_near(folder, *files.children(folder)))
+
+    def complete(self, linked: Linked, record: str) -> Linked:
+        """Links that are remote or broken give way to the same image beside the record, so that it is one page."""
+        pages = [page for page in linked.pages if isinstance(page, PageSource)]
+        absent = [page for page in pages if not _on_disk(page.image)]
+        copies = _copies(absent, self._images(os.path.dirname(record))) if absent else {}
+        done = {page.page: self._page(page, copies.get(page.page, "")) for page in pages}
+        linked.files.update(path for page in done.values() for path in (page.image, page.layout))
+        return replace(linked, pages=[done.get(page.page or 0, page) for page in linked.pages])
+
+    def _page(self, page: PageSource, copy: str) -> PageSource:
+        if copy:
             page = replace(page, image=copy, service="", stamp=page.stamp + Origin.mark(copy))
-        if not page.layout and not is_url(page.location) and files.exists(page.image):
+        if not page.layout and _on_disk(page.image):
             folder, name = os.path.split(page.image)
-            if (layout := folders.layout_for(name, layouts_in(folder))) not in ("", record):
+            if (layout := folders.layout_for(name, self._layouts(folder))) not in ("", page.source):
                 page = replace(page, layout=layout, stamp=page.stamp + Origin.mark(layout))
-        linked.files.update((page.image, page.layout))
         return page
 
-    return replace(linked, pages=[completed(page) if isinstance(page, PageSource) else page for page in linked.pages])
+
+def _on_disk(image: str) -> bool:
+    return bool(Origin.mark(image))
 
 
-def _copies(pages: list[PageSource], record: str) -> dict[int, str]:
-    """By page number. A copy has the name of the image, of its service or of the page; or all are merely numbered."""
-    if not pages:
-        return {}
-    folder = os.path.dirname(record)
+def _images_in(folder: str) -> Images:
     names, below = files.children(folder)
-    paths = [os.path.join(folder, name) for name in names]
+    paths = [os.path.join(folder, name) for name in names if not folders.is_clutter(name)]
+    records = list(islice(filter(_is_record, paths), 2))
     for home in (os.path.join(folder, name) for name in below if name.lower() in folders.IMAGE_FOLDERS):
-        paths += [os.path.join(home, name) for name in files.children(home)[0]]
-    images = [
-        path for path in paths if folders.IMAGE_SUFFIX.search(path) and not folders.is_clutter(os.path.basename(path))
-    ]
-    if not images:
-        return {}
-    by_stem = {_stem(path): path for path in reversed(images)}
-    # Every volume has its 0001.jpg and its 1r.jpg. Such a name is this record's only where there is no other.
-    alone = not any(_is_record(path) for path in paths if path != record)
-    stems = {page.page: _stems(page) if alone else _stems(page)[:2] for page in pages}
+        paths += [os.path.join(home, name) for name in files.children(home)[0] if not folders.is_clutter(name)]
+    images = list(filter(folders.IMAGE_SUFFIX.search, paths))
+    return Images(images, {_stem(path): path for path in reversed(images)}, contested=len(records) > 1)
+
+
+def _copies(pages: list[PageSource], images: Images) -> dict[int, str]:
+    """By page number. A copy has the name of the image, of its service or of the page; or all are merely numbered."""
+    stems = {page.page: _stems(page)[: 2 if images.contested else 3] for page in pages}
     uses = Counter(stem for _, stem in {(page.location, stem) for page in pages for stem in stems[page.page]})
-    usable = {stem for stem in by_stem if uses[stem] == 1 and (alone or not re.fullmatch(r"\W*\w?\d+[rv]?", stem))}
-    found = {page: by_stem[stem] for page, own in stems.items() for stem in reversed(own) if stem in usable}
-    numbers = [int(number[-1]) for path in images if (number := re.findall(r"\d{1,9}", _stem(path)))]
-    numbered = numbers in (list(range(pages[0].pages)), list(range(1, pages[0].pages + 1)))
-    if not found and alone and numbered and len(images) == len(pages) == len(numbers) > 1:
-        return {page.page: path for page, path in zip(pages, images, strict=True)}
-    return found
+    usable = {stem for stem, count in uses.items() if count == 1 and stem in images.by_stem}
+    if images.contested:
+        usable = {stem for stem in usable if not re.fullmatch(r"\D{0,6}\d{1,4}[rv]?", stem)}
+    found = {page: images.by_stem[stem] for page, own in stems.items() for stem in reversed(own) if stem in usable}
+    if found or images.contested or not len(images.paths) == len(pages) == pages[0].pages > 1:
+        return found
+    numbers = [int(digits) for path in images.paths for digits in re.findall(r"\d{1,9}", _stem(path))[-1:]]
+    numbered = numbers in (list(range(len(pages))), list(range(1, len(pages) + 1)))
+    return {page.page: path for page, path in zip(pages, images.paths, strict=True)} if numbered else {}
 
 
 def _stems(page: PageSource) -> list[str]:
@@ -72,7 +95,8 @@ def _stem(path: str) -> str:
 
 
 def _is_record(path: str) -> bool:
-    if not path.lower().endswith((".json", ".xml")) or not files.exists(path):
-        return False
-    with files.peek(path) as stream:
-        return looks_like_iiif(stream) if path.lower().endswith(".json") else root_name(stream) == "mets"
+    with suppress(OSError, Refusal):  # it is reported when its own turn comes
+        if path.lower().endswith((".json", ".xml")):
+            with files.peek(path) as stream:
+                return looks_like_iiif(stream) if path.lower().endswith(".json") else root_name(stream) == "mets"
+    return False

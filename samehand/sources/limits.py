@@ -21,5 +21,5 @@ MAX_PACKING_RATIO = 200  # scans pack about 2 to 1, blank uncompressed ones far 
 UNPACKING_ALLOWANCE = 512 * MB
 MAX_ZIP_DEPTH = 3
 MAX_ZIP_MEMBERS = 500_000  # with those of the ZIP files inside it
-MIN_BYTES_A_MEMBER = 76  # its two headers: members take less room only in a ZIP that is packed inside another
+MIN_BYTES_A_MEMBER = 1000  # of a ZIP that holds others, whose directories can pack to almost nothing
 MAX_FOLDER_DEPTH = 100  # in a ZIP

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from samehand.addresses import is_url
 from samehand.sources import files, folders, limits
-from samehand.sources.beside import with_files_beside
+from samehand.sources.beside import Beside
 from samehand.sources.documents import Document
 from samehand.sources.kinds import HEAD_BYTES, NotPages, kind_of
 from samehand.sources.links import Linked, Origin, Reference
@@ -30,6 +30,7 @@ class Listing:
     def __init__(self, known: Callable[[str], str | None] | None = None) -> None:
         self._known = known or (lambda source: None)
         self._seen: set[str] = set()
+        self._beside = Beside()
         self._collections = 0  # reached from the present input
 
     def given(self, location: str, trusted: tuple[str, ...]) -> Listed:
@@ -115,7 +116,7 @@ class Listing:
 
         with files.open_file(path) as stream:
             if kind == "JSON" or root_name(stream) not in LAYOUT_ROOTS:
-                linked = with_files_beside(_read_record(stream, kind, Origin.of_file(path)), path)
+                linked = self._beside.complete(_read_record(stream, kind, Origin.of_file(path)), path)
                 yield from self._follow(linked, (path,) * (depth + 1))
                 return
             stream.seek(0)

@@ -45,7 +45,8 @@ class Budget:
             return
         total = self.spent[what] + amount
         if what == "members":
-            allowed = min(limits.MAX_ZIP_MEMBERS, max(1000, self.size // limits.MIN_BYTES_A_MEMBER))
+            plausible = max(1000, self.size // limits.MIN_BYTES_A_MEMBER) if path else total
+            allowed = min(limits.MAX_ZIP_MEMBERS, plausible)
             excess = f"holds {total:,} files or more, past the limit of {allowed:,} for its size"
         else:
             allowed = max(limits.UNPACKING_ALLOWANCE, limits.MAX_PACKING_RATIO * self.size)
