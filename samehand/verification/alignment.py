@@ -27,7 +27,7 @@ MAX_RESCALING = 2.5  # allows for a misjudged writing size, not for resolution
 # A voter may miss by this much, and by this share of its distance from the proposer, since a photo is distorted.
 SLACK, STRAIN = 0.3, 0.06
 # Of writing: a sample of the smaller page is sought in all of the larger.
-MAX_SOUGHT, MAX_SEARCHED = 3000.0, 20000.0
+MAX_SOUGHT, MAX_SEARCHED = 8000.0, 20000.0
 # In radians. Graphemes are still recognised after a smaller turn.
 MIN_TURN = 0.15
 # The L2 penalty on the warp's terms of each degree, over this span. It follows paper, but not single words.
