@@ -1,15 +1,8 @@
-"""Runs page jobs in a process for each core.
-
-They are plain subprocesses rather than `multiprocessing`'s, which either import the user's script again or fork
-its threads and database connections. A page that crashes or hangs its process fails alone.
-"""
+"""Runs page jobs in a process for each core. A page that crashes or hangs its process fails alone."""
 
 import json
 import logging
-import os
 import signal
-import subprocess
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import nullcontext, suppress
@@ -24,7 +17,8 @@ from samehand.errors import ArchiveError, SamehandError
 from samehand.ingest import page_job
 from samehand.ingest.page_job import Task
 from samehand.ingest.runner import LARGEST_BATCH, MAX_DOWNLOADS, REDO_BATCH, batch_size
-from samehand.parallel import ONE_THREAD, cores, each_in_order
+from samehand.parallel import cores, each_in_order
+from samehand.processes import start_module
 from samehand.records import IngestRecord
 from samehand.sources.reading import PageSource
 from samehand.store.interface import Store, Unavailable
@@ -48,15 +42,7 @@ class WorkerLost(SamehandError):
 
 class Worker:
     def __init__(self) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "samehand.ingest.local_worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            # Ctrl-C reaches the runner alone: the first says so on POSIX, and the second on Windows.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        self.process = start_module("samehand.ingest.local_worker")
         self._lines: SimpleQueue[bytes] = SimpleQueue()
         Thread(target=self._listen, args=[self.process.stdout], daemon=True).start()
 

@@ -9,6 +9,7 @@ from threading import Thread
 from typing import Any, TextIO
 
 from samehand.errors import SamehandError
+from samehand.processes import take_pipes
 from samehand.store.interface import Unavailable
 from samehand.store.opening import open_store
 
@@ -55,19 +56,6 @@ def serve(answers: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
                 send(answers, result=page_job.index_pages(store, tasks, lambda at: send(answers, starting=at)))
             case {"redo": ids, "model": model_id}:
                 send(answers, result=page_job.redo_pages(store, model_id, ids))
-
-
-def take_pipes() -> tuple[TextIO, TextIO]:
-    """Move the jobs and the answers off standard input and output, which libraries feel free to use.
-
-    What a decoder prints would end up among the answers. And on Windows, SciPy's libraries examine standard input as
-    they load, which waits for ever behind a thread that is reading it.
-    """
-    lines, answers = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    os.dup2(2, 1)
-    return lines, answers
 
 
 def main() -> None:
