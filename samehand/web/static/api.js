@@ -32,12 +32,12 @@ async function request(url, options) {
 
 export const get = (path, parameters, signal) => request(apiUrl(path, parameters), { signal });
 
-export const post = (path, body = {}) =>
+export const post = (path, body = {}, signal) =>
   request(
     apiUrl(path),
     body instanceof FormData
-      ? { method: "POST", body }
-      : { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json" } },
+      ? { method: "POST", body, signal }
+      : { method: "POST", body: JSON.stringify(body), signal, headers: { "Content-Type": "application/json" } },
   );
 
 /** What this server allows: filled in once, before the first view is drawn. */

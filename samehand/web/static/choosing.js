@@ -22,12 +22,19 @@ export function acceptDrops(target, take, signal) {
   target.addEventListener("dragleave", () => target.classList.remove("dragging"), { signal });
 }
 
-/** Send files or an address as a query, and give the id of its first page. */
-export async function sendQuery(given) {
+const sending = new Map();
+
+/** Send files or an address as a query, and give its id. It replaces any that is still on its way to the same `slot`. */
+export async function sendQuery(given, slot = "") {
   const typed = typeof given === "string";
   if (!typed && given.length > 1) throw new Error("Drop one scan at a time.");
+  sending.get(slot)?.abort();
+  const { signal } = sending.set(slot, new AbortController()).get(slot);
   notify(`Reading ${typed ? given : given[0].name}…`);
-  const query = await (typed ? post("queries/address", { url: given }) : post("queries", formOf("file", given)));
+  const query = await post(
+    ...(typed ? ["queries/address", { url: given }] : ["queries", formOf("file", given)]),
+    signal,
+  );
   notify();
   return query.id;
 }

@@ -42,8 +42,55 @@ export const guarded = (handler) => async (event) => {
   }
 };
 
+/** A handler that takes no second press until it has ended, so that one press is one action. */
+export function single(handler) {
+  let busy = false;
+  return guarded(async (event) => {
+    if (busy) return;
+    const control = event?.currentTarget;
+    busy = true;
+    control?.setAttribute?.("aria-busy", "true");
+    try {
+      await handler(event);
+    } finally {
+      busy = false;
+      control?.removeAttribute?.("aria-busy");
+    }
+  });
+}
+
 export const button = (label, handler, attributes = {}) =>
-  el("button", { type: "button", ...attributes, onclick: guarded(handler) }, label);
+  el("button", { type: "button", ...attributes, onclick: single(handler) }, label);
+
+/** For what changes the archive. The second click of a double one may fall on what the first has put there. */
+export const actionButton = (label, handler, attributes) =>
+  button(label, (event) => event.detail < 2 && handler(event), attributes);
+
+/**
+ * A modal form. `submit` receives its FormData, and the dialog closes when that succeeds.
+ * Without an `action` it has no button to submit it.
+ */
+export function dialog({ title, action, wide = false, submit }, ...content) {
+  const trouble = el("div");
+  const onsubmit = single(async () => {
+    try {
+      await submit?.(new FormData(form));
+      node.close();
+    } catch (error) {
+      fill(trouble, problem(error));
+    }
+  });
+  const cancel = button(action ? "Cancel" : "Close", () => node.close());
+  const buttons = el("footer", {}, cancel, action && el("button", { class: "primary" }, action));
+  const form = el("form", { onsubmit }, el("h2", {}, title), content, trouble, buttons);
+  const node = el("dialog", { class: wide && "wide", "aria-label": title, onclose: () => node.remove() }, form);
+  document.body.append(node);
+  node.showModal();
+  return node;
+}
+
+export const field = (label, attributes) =>
+  el("label", { class: "field" }, label, el("input", { type: "text", ...attributes }));
 
 export function toggle(label, checked, handler) {
   const onchange = guarded((event) => handler(event.target.checked));
@@ -55,7 +102,7 @@ export function lineForm({ label, action, ...input }, handler) {
   const box = el("input", { type: "text", "aria-label": label, placeholder: label, ...input });
   return el(
     "form",
-    { class: "line", onsubmit: guarded(() => handler(box.value.trim())) },
+    { class: "line", onsubmit: single(() => handler(box.value.trim())) },
     box,
     el("button", {}, action),
   );

@@ -7,11 +7,13 @@ import { pageName } from "./words.js";
 const MOST_ZOOM = 16;
 const SMALLEST_BOX = 12; // screen pixels; anything less was a click
 const MARK_GAP = 4; // screen pixels
+const DOUBLE_CLICK_MS = 250;
+const apart = (a, b) => Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const rectangle = ([x, y, width, height], attributes) => svg("rect", { x, y, width, height, ...attributes });
 
-/** `onRegion` receives "x,y,w,h", or null for the whole page. */
-export function viewer(page, { region, onRegion }) {
+/** `onRegion` receives "x,y,w,h", or null for the whole page. `onPoint` receives the [x, y] of a click. */
+export function viewer(page, { region, onRegion, onPoint } = {}) {
   const { width, height } = page;
   const scan = svg("image", { href: pictureUrl(page.id, "image"), width, height, preserveAspectRatio: "none" });
   const ink = svg("image", { width, height, preserveAspectRatio: "none" });
@@ -38,7 +40,10 @@ export function viewer(page, { region, onRegion }) {
     if (zoom > 1.6) scan.setAttribute("href", pictureUrl(page.id, "image", { large: true }));
   }
 
-  function zoomBy(factor, about = { x: x + width / zoom / 2, y: y + height / zoom / 2 }) {
+  const middle = () => ({ x: x + width / zoom / 2, y: y + height / zoom / 2 });
+  const point = (at) => onPoint?.([Math.round(clamp(at.x, 0, width - 1)), Math.round(clamp(at.y, 0, height - 1))]);
+
+  function zoomBy(factor, about = middle()) {
     const next = clamp(zoom * factor, 1, MOST_ZOOM);
     look(next, about.x - ((about.x - x) * zoom) / next, about.y - ((about.y - y) * zoom) / next);
   }
@@ -63,26 +68,42 @@ export function viewer(page, { region, onRegion }) {
     return [left, top, right - left, bottom - top];
   }
 
+  const fingers = new Map(); // the last event of each pointer that is down
   let pressed = null;
+  let clicking; // a timer: the click may turn out to be half of a double one
   canvas.onpointerdown = (event) => {
-    if (event.button !== 0 || !event.isPrimary) return;
+    if (event.button !== 0) return;
+    clearTimeout(clicking);
     canvas.setPointerCapture(event.pointerId);
+    fingers.set(event.pointerId, event);
     // With a mouse, dragging an unzoomed page can mean nothing but a box.
-    pressed = { at: onPage(event), boxing: boxing || (zoom === 1 && event.pointerType === "mouse") };
+    const boxes = onRegion && (boxing || (zoom === 1 && event.pointerType === "mouse"));
+    pressed = fingers.size === 1 ? { event, at: onPage(event), boxing: boxes } : null;
+    drawFrame(chosen);
   };
   canvas.onpointermove = (event) => {
-    if (!pressed || !event.isPrimary) return;
+    const before = fingers.get(event.pointerId);
+    if (!before) return;
+    fingers.set(event.pointerId, event);
+    const other = [...fingers.values()].find((finger) => finger !== event);
     const at = onPage(event);
-    if (pressed.boxing) drawFrame(boxBetween(pressed.at, at));
-    else look(zoom, x + pressed.at.x - at.x, y + pressed.at.y - at.y);
+    if (other) zoomBy(apart(event, other) / apart(before, other) || 1, onPage(other));
+    else if (pressed?.boxing) drawFrame(boxBetween(pressed.at, at));
+    else if (pressed) look(zoom, x + pressed.at.x - at.x, y + pressed.at.y - at.y);
   };
   canvas.onpointerup = canvas.onpointercancel = (event) => {
-    const box = pressed?.boxing && event.type === "pointerup" && boxBetween(pressed.at, onPage(event));
+    const ended = event.type === "pointerup" && pressed;
+    const box = ended?.boxing && boxBetween(ended.at, onPage(event));
+    fingers.delete(event.pointerId);
     pressed = null;
-    if (box && Math.min(box[2], box[3]) * canvas.getScreenCTM().a > SMALLEST_BOX) onRegion(box.join(","));
-    else drawFrame(chosen);
+    if (box && Math.min(box[2], box[3]) * canvas.getScreenCTM().a > SMALLEST_BOX) return onRegion(box.join(","));
+    drawFrame(chosen);
+    if (ended && apart(event, ended.event) < SMALLEST_BOX) clicking = setTimeout(point, DOUBLE_CLICK_MS, ended.at);
   };
-  canvas.ondblclick = (event) => zoomBy(2, onPage(event));
+  canvas.ondblclick = (event) => {
+    clearTimeout(clicking);
+    zoomBy(2, onPage(event));
+  };
   canvas.onwheel = (event) => {
     if (!event.ctrlKey && zoom === 1) return; // leave the wheel to the window until the page is zoomed
     event.preventDefault();
@@ -95,6 +116,7 @@ export function viewer(page, { region, onRegion }) {
       "=": () => zoomBy(1.5),
       "-": () => zoomBy(1 / 1.5),
       0: () => look(1, 0, 0),
+      Enter: () => point(middle()),
       ArrowLeft: () => move(-1, 0),
       ArrowRight: () => move(1, 0),
       ArrowUp: () => move(0, -1),
@@ -136,8 +158,8 @@ export function viewer(page, { region, onRegion }) {
     button("+", () => zoomBy(1.5), { "aria-label": "Zoom in" }),
     button("Fit", () => look(1, 0, 0)),
     button("Ink used", toggleInk, { "aria-pressed": "false" }),
-    button("Box a passage", toggleBoxing, { "aria-pressed": "false" }),
-    chosen && button("Whole page", () => onRegion(null)),
+    onRegion && button("Box a passage", toggleBoxing, { "aria-pressed": "false" }),
+    onRegion && chosen && button("Whole page", () => onRegion(null)),
   );
   const moved =
     !page.scan &&
