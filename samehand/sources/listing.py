@@ -13,7 +13,7 @@ from samehand.sources.kinds import HEAD_BYTES, NotPages, kind_of
 from samehand.sources.links import Linked, Origin, Reference
 from samehand.sources.markup import parse_json, parse_xml, root_name
 from samehand.sources.page_source import PageSource
-from samehand.sources.refusal import TRUNCATED, Refusal, Unreadable, cause_of
+from samehand.sources.refusal import TRUNCATED, OverBudget, Refusal, Unreadable, cause_of
 
 Listed = Iterator[PageSource | Unreadable]
 
@@ -51,6 +51,8 @@ class Listing:
             shown = source.encode(errors="surrogateescape").decode(errors="backslashreplace")
             yield Unreadable(shown, "its name is not valid UTF-8. Rename it (convmv does whole folders).")
         except Exception as error:
+            if isinstance(error, OverBudget) and not os.path.exists(source):
+                raise
             if (
                 not (in_folder and isinstance(error, NotPages))
                 or self._known(source)
@@ -91,9 +93,10 @@ class Listing:
             kind, count = kind_of(files.head(path)), ""
             if kind == "ZIP":
                 members = self._folder(path)
-                if (first := next(members, None)) is None:
+                if (first := next(members, None)) is not None:
+                    yield first
+                elif os.path.exists(path):  # inside another, it is as an empty folder is
                     raise NotPages("the ZIP file holds no pages.")
-                yield first
                 yield from members
                 return
             if kind in ("XML", "JSON"):

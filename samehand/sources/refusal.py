@@ -13,6 +13,10 @@ class Refusal(InputError):
     """The cause alone. Readers work on streams and do not know what the user called them."""
 
 
+class OverBudget(Refusal):
+    """Of the outermost ZIP file, whichever of its members was being read."""
+
+
 @dataclass(frozen=True)
 class Unreadable:
     """A file or address that gave no pages, or one page of it that has no image."""

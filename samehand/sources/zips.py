@@ -19,7 +19,7 @@ from cachetools.func import lru_cache
 
 from samehand.sources import limits
 from samehand.sources.kinds import NOT_AN_IMAGE, NotPages
-from samehand.sources.refusal import Refusal
+from samehand.sources.refusal import OverBudget, Refusal
 
 IN_MEMORY_BYTES = 64 * limits.MB
 ENCRYPTED, UTF8_NAME = 1, 1 << 11  # bits of a member's flags
@@ -54,7 +54,7 @@ class Budget:
                 f"unpacks to {total / limits.GB:.1f} GB, past the limit of {limits.MAX_PACKING_RATIO} times its size"
             )
         if total > allowed:
-            raise Refusal(f"the ZIP file {excess}. If you trust it, unpack it and use the folder.")
+            raise OverBudget(f"the ZIP file {excess}. If you trust it, unpack it and use the folder.")
         self.spent[what] = total
         self.counted.add((path, what))
 

@@ -14,7 +14,7 @@ import tifffile
 
 from samehand.sources import limits
 from tests.platforms import linux_only
-from tests.sources.pages import encoded, failure, outcomes
+from tests.sources.pages import encoded, failure
 from tests.sources.test_listing import fill, zipped
 
 SIDE = 20_000
@@ -94,7 +94,7 @@ def test_input_past_a_limit_is_refused_by_name_and_not_by_running_out_of_memory(
 def test_many_modest_zips_in_one_add_up(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKING_ALLOWANCE", 3 * limits.MB)
     fill(tmp_path, {"box.zip": zipped({f"{n}.zip": zipped({"blank.txt": bytes(2 * limits.MB)}) for n in range(2)})})
-    assert ["past the limit" in reason for _, reason in outcomes(tmp_path)] == [False, True]
+    assert "past the limit" in failure(tmp_path)
 
 
 def test_zip_of_millions_of_members_is_refused_before_they_are_read(tmp_path, monkeypatch):
@@ -112,5 +112,4 @@ def test_members_of_nested_zips_add_up(tmp_path):
     for _ in range(2):
         data = zipped({f"{n}.zip": data for n in range(40)})
     fill(tmp_path, {"box.zip": data})
-    reasons = [reason for _, reason in outcomes(tmp_path)]
-    assert len(reasons) < 100 and "files or more, past the limit" in reasons[-1]
+    assert "files or more, past the limit" in failure(tmp_path)
