@@ -1,15 +1,18 @@
 """What a model makes of a page."""
 
 import struct
+import zlib
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.errors import ArchiveError
 from samehand.handwriting.graphemes.tokens import LEVELS
 
 SHORT_LENGTH = 256
+_MARK = b"shd\x03"
 _HEADER = struct.Struct("<d5i")
 
 
@@ -28,12 +31,18 @@ class Description:
         streams = [self.tokens[level].astype("<u2") for level in LEVELS]
         header = _HEADER.pack(self.amount, *self.pooled.shape, *map(len, streams))
         arrays = [self.regions.astype("<i4"), self.lengths.astype("<f4"), *streams, self.pooled, self.short]
-        return header + b"".join(array.tobytes() for array in arrays)
+        content = header + b"".join(array.tobytes() for array in arrays)
+        return _MARK + _checksum(content) + content
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        amount, rows, width, *counts = _HEADER.unpack_from(data)
-        offset = _HEADER.size
+        """Those of archive format 2 have no mark and no checksum."""
+        if data.startswith(_MARK):
+            data = data[8:] if data[4:8] == _checksum(data[8:]) else b""
+        amount, rows, width, *counts = _HEADER.unpack_from(data.ljust(_HEADER.size))
+        offset, end = _HEADER.size, _HEADER.size + rows * (20 + width + SHORT_LENGTH) + 2 * sum(counts)
+        if not (0 <= amount < np.inf and min(rows, width) > 0 and min(counts) >= 0 and end == len(data)):
+            raise ArchiveError("A page's description is damaged.")
 
         def take(kind: str, count: int) -> NDArray[Any]:
             nonlocal offset
@@ -46,3 +55,7 @@ class Description:
         pooled = take("i1", rows * width).reshape(rows, width)
         short = take("i1", rows * SHORT_LENGTH).reshape(rows, SHORT_LENGTH)
         return cls(tokens, regions, pooled, short, lengths, amount)
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)

@@ -44,6 +44,7 @@ def integer_dot(row: NDArray[np.int8], vector: NDArray[np.integer]) -> np.int32:
 
 def along_rows(rows: NDArray[np.int8], vector: NDArray[np.float32]) -> NDArray[np.float64]:
     """The vector's product with each row, as if that were of unit length."""
+    rows = rows.reshape(len(rows), len(vector))  # the compiled loop checks no bounds
     scale = 1023 / (float(abs(vector).max()) + 1e-9)  # 16,000 such products fit in 32 bits
     return _along_rows(rows, (vector * scale).round().astype(np.int16)) / scale
 
