@@ -9,13 +9,13 @@ from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
-from samehand.addresses import is_url
-from samehand.errors import NotFound, UsageError
+from samehand.errors import NoArchive, NotFound, UsageError
 from samehand.ingest.runner import Runner
 from samehand.progress import Progress, no_progress
 from samehand.records import Location, Output, page_record, several
 from samehand.store.interface import Store
-from samehand.store.opening import open_store
+from samehand.store.migration import UNFINISHED_UPGRADE
+from samehand.store.opening import archive_location, open_store
 from samehand.writers.applying import apply_decisions, catch_up
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from samehand.page import Page
     from samehand.records import (
         AdaptRecord,
+        CheckRecord,
         CopyRecord,
         DecisionRecord,
         FailedPair,
@@ -57,11 +58,7 @@ class Archive:
     """
 
     def __init__(self, location: Location, *, broker: str | None = None) -> None:
-        self._location = os.fspath(location)
-        if not self._location:
-            raise UsageError("The archive's location is empty. Give a folder or http(s)://host:port/name.")
-        if not is_url(self._location):
-            self._location = os.path.abspath(os.path.expanduser(self._location))
+        self._location = archive_location(os.fspath(location))
         self.broker = broker
         self._store: Store | None = None
         self._opening = Lock()
@@ -83,6 +80,10 @@ class Archive:
             if not self._store:
                 self._store = open_store(self._location, create=create)
                 catch_up(self._store)
+                if self._store.state(UNFINISHED_UPGRADE) is not None:
+                    from samehand.ingest.upkeep import finish_upgrade
+
+                    finish_upgrade(self._store, self._location)
             return self._store
 
     @property
@@ -138,7 +139,13 @@ class Archive:
         catalogue, path = None, "" if metadata is None else os.path.realpath(metadata)
         if metadata is not None:
             catalogue = read_catalogue(metadata, writer_column=writer_column, columns=columns)
-        store = self.open(create=bool(inputs))
+        try:
+            store = self.open()
+        except NoArchive:
+            if not inputs:
+                raise
+            run.require_pages(inputs)
+            store = self.open(create=True)
         with closing(self._runner(workers)) as runner:
             yield from run.ingest(store, runner, inputs, catalogue=catalogue, catalogue_path=path, progress=progress)
             apply_decisions(store)
@@ -147,15 +154,21 @@ class Archive:
             )
 
     def remove(
-        self, sources: Location | Iterable[Location] = (), *, where: Where = (), text: str | None = None
+        self,
+        sources: Location | Iterable[Location] = (),
+        *,
+        where: Where = (),
+        text: str | None = None,
+        dry_run: bool = False,
     ) -> list[RemovedRecord]:
         """Take out files, folders, addresses, `FILE#page=N` or page ids; with a filter, only the pages that pass."""
         from samehand.ingest.removing import remove_pages
         from samehand.ingest.run import recalibrate
         from samehand.store.selection import removal_filter
 
-        removed = remove_pages(self.store, several(sources), removal_filter(self.store, where, text))
-        recalibrate(self.store)
+        removed = remove_pages(self.store, several(sources), removal_filter(self.store, where, text), dry_run=dry_run)
+        if not dry_run:
+            recalibrate(self.store)
         return removed
 
     def adapt(self, *, workers: int | None = None, progress: Progress | None = None) -> AdaptRecord:
@@ -270,6 +283,7 @@ class Archive:
         from samehand.writers.grouping import group_archive
 
         group_archive(self.store, progress=progress)
+        apply_decisions(self.store)
 
     def groups(self, *, volume: Location | None = None) -> Iterator[GroupRecord]:
         """Each page's group, as it stands."""
@@ -379,6 +393,14 @@ class Archive:
 
         return list_failures(self.store, offset=offset, limit=limit)
 
+    def clear_failures(self, ids: str | Iterable[str] | None = None) -> list[RemovedRecord]:
+        """Forget these `failures`, or else all that failed. The id of an indexed page is ignored."""
+        from samehand.ingest.removing import remove_pages
+        from samehand.store.filters import INDEXED, equal
+
+        chosen = (equal("status", "failed"),) if ids is None else (~INDEXED, equal("id", *several(ids)))
+        return remove_pages(self.store, (), chosen)
+
     def volumes(self, *, limit: int = 30) -> list[VolumeSummary]:
         """Those with the most pages."""
         from samehand.reports.listings import largest_volumes
@@ -391,10 +413,13 @@ class Archive:
 
         return volume_of(self.store, self.stored_page(page), offset=offset, limit=limit)
 
-    def status(self, *, failures: int = 20) -> StatusRecord:
-        from samehand.ingest.status import archive_status
+    def status(self, *, failures: int = 20, scans: bool = True) -> StatusRecord:
+        """`scans` has each scan looked for, which takes time in a large archive, to count the `missing`."""
+        from samehand.ingest.status import archive_status, count_missing
 
         status = archive_status(self.store, failures=failures)
+        if scans:
+            status["missing"] = count_missing(self.store)
         if self.broker:
             from samehand.queues.board import queue_status
 
@@ -428,7 +453,20 @@ class Archive:
         """Copy the archive to a new one, in either store. The scans are not needed."""
         from samehand.store.copying import copy_archive
 
-        return copy_archive(self.store, os.fspath(destination), progress or no_progress)
+        target = archive_location(os.fspath(destination))
+        record = copy_archive(self._location, target, progress or no_progress)
+        with Archive(target) as copy:  # which finishes its upgrade, if the source has the earlier format
+            apply_decisions(copy.store)  # one that was made meanwhile is in the log, which is copied after the pages
+            return record | {"model": copy.model_id}
+
+    def check(
+        self, *, repair: bool = False, workers: int | None = None, progress: Progress | None = None
+    ) -> CheckRecord:
+        """Read all that is stored and list the `damage`. With `repair`, make again whatever can be."""
+        from samehand.ingest.upkeep import check
+
+        with closing(self._runner(workers)) as runner:
+            return check(self.store, runner, progress or no_progress, repair=repair)
 
     def _filter(self, where: Where, text: str | None) -> Filter:
         from samehand.store.selection import archive_filter

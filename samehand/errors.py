@@ -30,3 +30,7 @@ class ArchiveError(SamehandError):
 def is_disk_full(error: BaseException | None) -> bool:
     """Or a quota, or the size that one file may have, is used up."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class NoArchive(ArchiveError):
+    """There is none at that location."""

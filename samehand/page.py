@@ -11,15 +11,18 @@ Status = Literal["indexed", "skipped", "failed"]
 
 # The page number under which a file that could not even be listed is kept.
 WHOLE_FILE = 0
-# The fields of a page that are known without reading its scan.
-CATALOGUE_FIELDS = ("catalogue", "fields", "writer", "collection", "shelfmark", "date_from", "date_to")
-LISTED_FIELDS = ("volume", "label", "link", "origin", "stamp", *CATALOGUE_FIELDS)
+# The fields of a page that a catalogue sets, and those that reading its scan does.
+CATALOGUE_FIELDS = ("catalogue", "catalogued_as", "fields", "writer", "collection", "shelfmark", "date_from", "date_to")
+TRACED_FIELDS = (
+    *("status", "reason", "ingested", "ink_version", "ink_key", "traced", "picture", "picture_hash"),
+    *("width", "height", "amount", "hands", "text"),
+)
 # Those that grouping and people's decisions set. Reading a page again leaves them alone.
 GROUP_FIELDS = ("group", "group_name", "decided_writer", "decided_key", "rejected_writers")
 
 
 def page_id(source: str, page: int) -> str:
-    """The same on every machine and in every run, so that writing a page twice leaves it once."""
+    """A digest of a place. It is a page's id only if the page was ingested in format 2: later ids come from content."""
     return hashlib.sha256(f"{page}\t{source}".encode(errors="surrogateescape")).hexdigest()[:20]
 
 
@@ -27,7 +30,7 @@ def page_id(source: str, page: int) -> str:
 class Page:
     """Every field is plain JSON: `Page(**vars(page))` is the page again."""
 
-    id: str
+    id: str  # never changes, wherever the page goes
     source: str  # absolute path or URL
     page: int  # from 1, or WHOLE_FILE
     volume: str = ""  # the shelfmark, or else the manifest, METS file, PDF, TIFF or folder

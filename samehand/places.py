@@ -9,6 +9,9 @@ from typing import Any
 from samehand.addresses import is_url
 from samehand.page import Page
 
+# A hidden file in each folder that a server keeps uploaded scans in.
+UPLOADS_MARK = ".samehand-uploads"
+
 Address = tuple[str, int]  # a source and a page number
 
 

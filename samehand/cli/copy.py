@@ -1,7 +1,8 @@
 """Copy an archive between a folder and OpenSearch, in either direction, or to another of the same kind.
 
-The copy has the pages, outlines, thumbnails, model, groups, names and matches, and needs no scans. A copy in a folder
-is the backup of an archive on a cluster. The source stays in use meanwhile. If a copy is cut short, run it again.
+The copy has the pages, outlines, thumbnails, model, groups, decisions and matches, and needs no scans. A copy in a
+folder has the uploads too, and is the backup. The source is only read, and stays in use meanwhile. A copy that is cut
+short cannot be opened until you run it again.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -69,15 +69,16 @@ def run(options: Namespace) -> int:
 
 
 def report(records: Iterable[IngestRecord], *, as_json: bool) -> Counter[str]:
-    """People are told only of the pages that did not go in."""
+    """People are told only of the pages that did not go in, or went out."""
     counts: Counter[str] = Counter()
     for record in records:
-        counts.update(["pages", record["status"], *(["hands"] if "hands" in record else [])])
+        counts.update([record["status"], *(key for key in ("hands", "moved_from", "also_at") if key in record)])
+        counts["pages"] += record["status"] != "removed"
         if record["status"] == "unchanged" and record["reason"]:
             counts["updated"] += 1
         if as_json:
             print_json(record)
-        elif record["status"] in ("failed", "skipped"):
+        elif record["status"] in ("failed", "skipped", "removed"):
             say(f"{record['status']}: {leaf(record['source'], record['page'])}: {record['reason']}")
     return counts
 
@@ -87,6 +88,12 @@ def summary(counts: Counter[str]) -> str:
         f"{counts[status]:,} {status}" for status in ("indexed", "unchanged", "skipped", "failed") if counts[status]
     ]
     text = f"{plural(counts['pages'], 'page')}: {', '.join(parts)}."
+    if counts["moved_from"]:
+        text += f" Found in a new place: {counts['moved_from']:,}."
+    if counts["also_at"]:
+        text += f" Copies of pages that lie elsewhere too: {counts['also_at']:,}."
+    if counts["removed"]:
+        text += f" Removed, as their files no longer hold them: {counts['removed']:,}."
     if counts["updated"]:
         text += f" Catalogue entries were updated on {counts['updated']:,}."
     if counts["hands"]:

@@ -25,6 +25,7 @@ COMMANDS = {
     "adapt": "refit an archive's model to its pages now",
     "export": "write pages, groups or hits as CSV, JSON Lines or IIIF",
     "evaluate": "measure accuracy on your own labelled pages",
+    "check": "find damage in an archive, and mend it",
     "copy": "copy an archive to another store, or back it up",
     "services": "start or stop a local OpenSearch and Redis",
     "worker": "run an ingest or verification worker",

@@ -29,6 +29,8 @@ def run(options: Namespace) -> int:
     }
     if status["outdated"]:
         lines["outdated"] = f"{status['outdated']:,} were traced by another version of samehand. Ingest them again."
+    if missing := status.get("missing"):
+        lines["missing"] = f"{missing:,} have no scan where it was. If the scans have moved, ingest their new place."
     if queued := status.get("queued"):
         lines["queued"] = f"{plural(queued['ingest'], 'page')} to ingest, {queued['verify']:,} to verify"
         lines["workers"] = f"{queued['ingest_workers']} for ingest, {queued['verify_workers']} for verification"

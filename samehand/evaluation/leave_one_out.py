@@ -10,10 +10,11 @@ from samehand.archive import Archive
 from samehand.errors import InputError
 from samehand.evaluation.figures import average_precision, percent, top_rates
 from samehand.evaluation.labels import Labelled
-from samehand.page import Page, page_id
+from samehand.page import Page
 from samehand.parallel import each_in_order
 from samehand.progress import Progress
 from samehand.search.queries import StoredQuery
+from samehand.store.places import pages_known_as
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +45,19 @@ def rank_all(
     archive: Archive, labelled: Sequence[Labelled], *, method: str, level: str, progress: Progress
 ) -> list[Outcome]:
     """Fill an empty archive, without labels, and search for each page whose writer has another."""
-    writers = {page_id(each.page.source, each.page.page): each.writer for each in labelled}
-    archive.ingest(_sources(labelled), match=False, progress=progress)
-    pages = archive.store.pages(list(writers))
-    # A copy of a file is the page itself, which a search leaves out.
-    distinct = {page.fingerprint or page.id: page for page in reversed(pages.values())}
-    if copies := pages.keys() - {page.id for page in distinct.values()}:
-        log.warning("Left out, being copies of other pages: %d.", len(copies))
-        archive.store.remove(list(copies))
-    sizes = Counter(writers[page.id] for page in distinct.values())
-    queries = [pages[id_] for id_ in writers if id_ in pages and id_ not in copies and sizes[writers[id_]] > 1]
+    records = archive.ingest(_sources(labelled), match=False, progress=progress)
+    ids = {(record["source"], record["page"]): record["id"] for record in records}
+    known = pages_known_as(archive.store, ids.values())
+    found = [
+        (known[id_], each.writer)
+        for each in labelled
+        if (id_ := ids.get((each.page.source, each.page.page), "")) in known
+    ]
+    pages, writers = {page.id: page for page, _ in found}, {page.id: writer for page, writer in reversed(found)}
+    if len(found) > len(pages):
+        log.warning("Left out, being copies of other pages: %d.", len(found) - len(pages))
+    sizes = Counter(writers.values())
+    queries = [page for page in pages.values() if sizes[writers[page.id]] > 1]
     if not queries:
         raise InputError("No writer has two pages, so no search can succeed. --protocol paper needs only one each.")
 

@@ -1,29 +1,34 @@
 """The work that runs on a worker, local or remote. Arguments and results are plain JSON.
 
-A task holds the fields of a draft Page: what listing and the catalogue say, over whatever the archive already holds.
-Running a job twice does no harm.
+A task holds the fields of a draft Page: its place, and what the catalogue says. A worker sees to it that the archive
+has the scan's handwriting, and writes no other field of a page that is there. Running a job twice does no harm.
 """
 
 import hashlib
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import cv2
 import numpy as np
 
-from samehand.errors import InputError
+from samehand.errors import ArchiveError, InputError
 from samehand.handwriting.ink.tracing import INK_VERSION, trace_page
 from samehand.handwriting.model import Model
-from samehand.page import LISTED_FIELDS, Page
+from samehand.page import TRACED_FIELDS, Page, page_id
 from samehand.parallel import keep_freed_memory
-from samehand.records import IngestRecord, ingest_record
+from samehand.places import first_place, places_of
+from samehand.records import IngestRecord, ReadRecord, ingest_record
 from samehand.sources.reading import PageSource, Scan, cause_of, read_page
 from samehand.sources.tracing import lack_of_writing, trace_scan
+from samehand.store.filters import Clause, present, term
 from samehand.store.interface import Redone, Store, StoredPage
 from samehand.store.models import load_model, under_current_model
+from samehand.store.pictures import perceptual_hash, picture_digest
+from samehand.store.places import at_places, picture_term
 
 log = logging.getLogger(__name__)
 
@@ -46,62 +51,118 @@ def index_pages(
     store: Store, tasks: Sequence[Task], starting: Callable[[int], object] = lambda _: None
 ) -> list[IngestRecord]:
     """Read, trace, describe and store. `starting` hears which task is next, so that a crash can be blamed on it."""
-    model = load_model(store)
-    records, pages, touched = [], [], {}
+    batch, records = Batch(store, load_model(store)), list[IngestRecord]()
     for number, task in enumerate(tasks):
         starting(number)
-        draft = Page(**task)
         try:
-            scan = read_page(PageSource.from_json(draft.origin))
-            if ink_key(scan) == draft.ink_key:
-                touched[draft.id] = {"text": scan.text} | {field: getattr(draft, field) for field in LISTED_FIELDS}
-                records.append(ingest_record(draft, unchanged=True))
-            else:
-                pages.append(index_scan(model, draft, scan))
-                records.append(ingest_record(pages[-1].page))
-            del scan  # or two pages' pixels are held at once
+            records.append(batch.add(Page(**task), read_page(PageSource.from_json(task["origin"]))))
         except InputError as error:
-            records.append(fail_page(store, task, cause_of(error, draft.source)))
+            records.append(fail_page(store, task, cause_of(error, task["source"])))
         except MemoryError:
             records.append(fail_page(store, task, "there is not enough memory to read it"))
+        except ArchiveError:
+            raise
         except Exception as error:
-            log.debug("%s, page %d", draft.source, draft.page, exc_info=True)
+            log.debug("%s, page %d", task["source"], task["page"], exc_info=True)
             records.append(fail_page(store, task, f"samehand could not process it ({error!r}); please report this"))
     starting(len(tasks))
-    if touched:
-        store.update(touched)
-    put_pages(store, model, pages)
+    batch.write()
     return records
 
 
-def ink_key(scan: Scan) -> str:
-    mask = b"" if scan.mask is None else np.packbits(scan.mask).tobytes()
-    return hashlib.sha256(f"{INK_VERSION} {scan.fingerprint} ".encode() + mask).hexdigest()[:20]
+@dataclass
+class Batch:
+    """Scans that share one write."""
+
+    store: Store
+    model: Model
+    traced: dict[str, StoredPage] = field(default_factory=dict)
+    texts: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def add(self, draft: Page, scan: Scan) -> ReadRecord:
+        """The record's status is `unchanged` if nothing had to be traced."""
+        thumbnail, mask = scan.thumbnail(), b"" if scan.mask is None else np.packbits(scan.mask).tobytes()
+        read = {"sha256": scan.sha256, "fingerprint": scan.fingerprint, "pixels": scan.width * scan.height}
+        seen = {"picture": picture_digest(thumbnail), "width": scan.width, "height": scan.height, "text": scan.text}
+        draft = replace(draft, **cast(Any, read | seen), id=_digest(scan.fingerprint, mask))
+        known = self.traced[draft.id].page if draft.id in self.traced else _with_this_content(self.store, draft)
+        if untraced := known is not None and not _needs_tracing(known, draft, mask):
+            page = cast(Page, known)
+            if scan.text != page.text and (scan.text or first_place(page).address == first_place(draft).address):
+                self.texts[page.id] = {"text": scan.text}
+        else:
+            stored = _traced(self.model, replace(draft, id=(known or draft).id), scan, thumbnail, mask)
+            self.traced[(page := stored.page).id] = stored
+        record = ingest_record(replace(page, source=draft.source, page=draft.page), unchanged=untraced)
+        return cast(ReadRecord, record | read)
+
+    def write(self) -> None:
+        put_pages(self.store, self.model, list(self.traced.values()))
+        if self.texts:
+            self.store.update(self.texts)
 
 
-def index_scan(model: Model, draft: Page, scan: Scan) -> StoredPage:
+def _digest(text: str, mask: bytes) -> str:
+    return hashlib.sha256(f"{text} ".encode() + mask).hexdigest()[:20]
+
+
+def _ink_key(fingerprint: str, mask: bytes) -> str:
+    return _digest(f"{INK_VERSION} {fingerprint}", mask)
+
+
+def _with_this_content(store: Store, draft: Page) -> Page | None:
+    """Other pages of this same ingest are passed over, or an id would depend on which worker was first."""
+    terms = term("id", draft.id), term("fingerprint", draft.fingerprint), picture_term(draft.picture)
+
+    def has_it(page: Page) -> bool:
+        same = draft.fingerprint in (place.fingerprint for place in places_of(page)) or _has_picture(page, draft)
+        return draft.id in (page.id, *page.aliases) or (same and page.added != draft.added)
+
+    def closeness(page: Page) -> tuple[bool, bool, str, str]:
+        lies_here = first_place(draft).address in (place.address for place in places_of(page))
+        return not lies_here, page.id != draft.id, page.added, page.id
+
+    return min(filter(has_it, store.scan((Clause(terms=terms),))), key=closeness, default=None)
+
+
+def _has_picture(page: Page, draft: Page) -> bool:
+    return (page.picture, page.width, page.height) == (draft.picture, draft.width, draft.height)
+
+
+def _needs_tracing(known: Page, draft: Page, mask: bytes) -> bool:
+    """A page's outlines are those of its best scan."""
+    if not known.ink_key:
+        return True
+    if known.ink_key == _ink_key(known.traced, mask) and (
+        known.traced == draft.fingerprint or _has_picture(known, draft)
+    ):
+        return False
+    others = (place for place in places_of(known) if place.source != draft.source and place.exists())
+    return all(place.grade <= first_place(draft).grade for place in others)
+
+
+def _traced(model: Model, draft: Page, scan: Scan, thumbnail: bytes, mask: bytes) -> StoredPage:
     outlines = trace_scan(scan)
     reason = lack_of_writing(outlines)
+    description = None if reason else model.describe(outlines)
     page = replace(
         draft,
         status="skipped" if reason else "indexed",
         reason=reason,
         ingested=now(),
-        sha256=scan.sha256,
-        fingerprint=scan.fingerprint,
         ink_version=INK_VERSION,
-        ink_key=ink_key(scan),
-        width=scan.width,
-        height=scan.height,
+        ink_key=_ink_key(scan.fingerprint, mask),
+        traced=scan.fingerprint,
+        picture_hash=perceptual_hash(thumbnail),
         amount=round(float(outlines.amount), 1),
-        hands=[],
-        text=scan.text,
-        matched=False,
+        hands=description.regions[1:].tolist() if description else [],
     )
-    if reason:
-        return StoredPage(replace(page, group=None, group_name=None), thumbnail=scan.thumbnail())
-    description = model.describe(outlines)
-    return StoredPage(replace(page, hands=description.regions[1:].tolist()), outlines, description, scan.thumbnail())
+    return StoredPage(page, None if reason else outlines, description, thumbnail, partial(with_handwriting, of=page))
+
+
+def with_handwriting(page: Page, *, of: Page) -> Page:
+    page = replace(page, **{name: getattr(of, name) for name in TRACED_FIELDS}, matched=False)
+    return page if page.status == "indexed" else replace(page, group=None, group_name=None)
 
 
 def put_pages(store: Store, described_by: Model, pages: Sequence[StoredPage]) -> None:
@@ -117,12 +178,20 @@ def put_pages(store: Store, described_by: Model, pages: Sequence[StoredPage]) ->
 
 
 def fail_page(store: Store, task: Task, reason: str) -> IngestRecord:
-    """Record the failure, unless that would replace a page that was once read well."""
-    page = replace(Page(**task), status="failed", reason=reason, ingested=now())
-    if page.ink_key:
-        return ingest_record(replace(page, reason=f"{reason.rstrip('.')}. The archive keeps what it read earlier."))
+    """Record the failure, unless the archive has a page that was once read well at this place."""
+    page = replace(
+        Page(**task), id=failure_id(task["source"], task["page"]), status="failed", reason=reason, ingested=now()
+    )
+    for earlier in store.find((at_places([(page.source, page.page)]), present("fingerprint")), limit=1):
+        kept = f"{reason.rstrip('.')}. The archive keeps what it read earlier."
+        return ingest_record(replace(page, id=earlier.id, reason=kept))
     under_current_model(store, lambda model: store.put(model.id, [StoredPage(page)]))
     return ingest_record(page)
+
+
+def failure_id(source: str, page: int) -> str:
+    """Not `page_id`, which a page of an upgraded archive may have taken with it to another place."""
+    return page_id(f"failed\t{source}", page)
 
 
 def redo_pages(store: Store, model_id: str, ids: Sequence[str]) -> int:
@@ -140,5 +209,5 @@ def redo_pages(store: Store, model_id: str, ids: Sequence[str]) -> int:
     return len(ids)
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+def now(timespec: str = "seconds") -> str:
+    return datetime.now(UTC).isoformat(timespec=timespec)

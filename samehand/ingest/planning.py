@@ -1,186 +1,149 @@
 """Comparing what was listed with what the archive holds, to find the pages that have to be read."""
 
-import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from more_itertools import chunked
 
 from samehand.addresses import is_url
-from samehand.catalogue.entries import Catalogue, Entry, entry_from
-from samehand.handwriting.ink.tracing import INK_VERSION
-from samehand.ingest.page_job import Task, fail_page
-from samehand.page import CATALOGUE_FIELDS, LISTED_FIELDS, WHOLE_FILE, Page, page_id
-from samehand.records import IngestRecord, ingest_record
+from samehand.ingest.moves import Moves, is_current
+from samehand.ingest.page_job import Task, fail_page, failure_id
+from samehand.ingest.settling import Arrival, Settling
+from samehand.page import WHOLE_FILE, Page
+from samehand.places import Address, Place, at_hand, file_exists, first_place, places_of, with_places
+from samehand.records import IngestRecord
 from samehand.sources.reading import PageSource, Unreadable, locate
 from samehand.store.filters import Filter, equal, inside
 from samehand.store.interface import Store
-
-log = logging.getLogger(__name__)
+from samehand.store.places import place_term, with_terms
 
 # Pages looked up in one request.
-BATCH = 1000
-# Of each kind of catalogue problem. The rest are only counted.
-MAX_SHOWN = 20
+BATCH = 500
 BLANK = vars(Page(id="", source="", page=-1))
+# All that the origin of a page holds, unless a manifest, METS file or layout has a say in it.
+PLAIN_ORIGIN = frozenset({"source", "page", "volume", "stamp", "pages"})
 
 
-def match_catalogue(catalogue: Catalogue, pages: Sequence[PageSource]) -> dict[str, Entry]:
-    """By page id. Rows that found no page, or several, are reported."""
-    matching = catalogue.match(pages)
-    for problems in (matching.unmatched, matching.ambiguous, matching.doubts):
-        for problem in problems[:MAX_SHOWN]:
-            log.warning("%s", problem)
-        if len(problems) > MAX_SHOWN:
-            log.warning("... and %d more like these.", len(problems) - MAX_SHOWN)
-    return {
-        page_id(page.source, page.page): entry for page, entry in zip(pages, matching.entries, strict=True) if entry
-    }
+class Plain(NamedTuple):
+    """A page that needs no second look-up if its stamp is unchanged."""
 
-
-def task_of(draft: Page) -> Task:
-    return {name: value for name, value in vars(draft).items() if value != BLANK[name]}
-
-
-class Settled(NamedTuple):
+    id: str
     stamp: str
-    label: str
     skipped_because: str | None
 
 
 @dataclass
-class Plan:
-    store: Store
-    catalogue: str = ""  # the path of the file that `entries` came from
-    entries: dict[str, Entry] = field(default_factory=dict)
-    tasks: list[Task] = field(default_factory=list)
-    stamps: dict[str, str] = field(default_factory=dict)  # by source: with these, listing opens no unchanged file
-    plain: dict[str, Settled] = field(default_factory=dict)  # by id: pages that need no second look-up if unchanged
-    unmet_failures: dict[str, str] = field(default_factory=dict)  # by id: the source of failed pages not yet listed
+class Holdings:
+    """What the archive holds from some files and folders, read before they are listed."""
 
-    def recall(self, inputs: Sequence[str]) -> None:
-        """Before listing: read what the archive holds from these files and folders."""
-        self.unmet_failures = {page.id: page.source for page in self.store.scan((equal("status", "failed"),))}
-        sources = [locate(given) for given in inputs if given and not is_url(given)]
+    stamps: dict[str, str] = field(default_factory=dict)  # by source: with these, listing opens no unchanged file
+    last_pages: dict[str, int] = field(default_factory=dict)  # by source
+    plain: dict[Address, Plain | None] = field(default_factory=dict)
+
+    @classmethod
+    def under(cls, store: Store, inputs: Sequence[str]) -> "Holdings":
+        held, sources = cls(), [locate(given) for given in inputs if given and not is_url(given)]
         filters: list[Filter] = [(equal("source", *batch),) for batch in chunked(sources, BATCH)]
         filters += [(inside(path),) for path in sources if os.path.isdir(path) or path.lower().endswith(".zip")]
-        for page in (page for where in filters for page in self.store.scan(where)):
-            self.stamps[page.source] = page.stamp
-            if is_current(page, page.stamp) and not (self.catalogue or page.hands or "metadata" in page.origin):
-                self.plain[page.id] = Settled(page.stamp, page.label, page.reason)
+        for page in (page for where in filters for page in store.scan(where) if page.fingerprint):
+            is_plain = is_current(page) and page.since and not (page.other_places or page.hands)
+            plain = Plain(page.id, page.stamp, page.reason) if is_plain and page.origin.keys() <= PLAIN_ORIGIN else None
+            for place in places_of(page):
+                held.stamps[place.source] = place.stamp
+                held.last_pages[place.source] = max(place.page, held.last_pages.get(place.source, 0))
+                held.plain[place.address] = plain if held.plain.get(place.address, plain) == plain else None
+        return held
 
-    def settle(self, listed: Iterable[PageSource | Unreadable], *, read: bool = True) -> Iterator[IngestRecord]:
-        """Yield the pages that need no reading, with their catalogue entries updated; add the others to `tasks`."""
+
+@dataclass
+class Plan:
+    settling: Settling
+    held: Holdings
+    resumed: bool = False  # after a stop, which may have left pages stored but not yet compared with the others
+    tasks: list[Task] = field(default_factory=list)
+
+    def sort_out(self, listed: Iterable[PageSource | Unreadable]) -> Iterator[IngestRecord]:
+        """Yield the pages that need no reading, with their places and entries updated; add the others to `tasks`."""
+        store, seen = self.settling.store, self.settling.seen
+        moves = Moves(store)
         for batch in chunked(listed, BATCH):
-            ids = [page_id(each.source, each.page or WHOLE_FILE) for each in batch]
-            quick = {id_: record for id_, each in zip(ids, batch, strict=True) if (record := self._quick(id_, each))}
-            stored = self.store.pages([id_ for id_ in ids if id_ not in quick])
-            records, changes, changed_sources, recovered = [], {}, {}, []
-            for id_, source in zip(ids, batch, strict=True):
-                earlier = stored.get(id_)
-                if self.unmet_failures:
-                    self.unmet_failures.pop(id_, None)
-                    if self.unmet_failures.pop(whole_file := page_id(source.source, WHOLE_FILE), None):
-                        recovered.append(whole_file)
-                if id_ in quick:
-                    records.append(quick[id_])
-                elif isinstance(source, Unreadable):
-                    records.append(self._unreadable(source, earlier))
-                elif earlier and (not read or is_current(earlier, source.stamp)):
-                    records.append(ingest_record(earlier, unchanged=True))
-                    if change := self._change(earlier, source):
-                        changes[id_] = change
-                        records[-1]["reason"] = earlier.reason or "its catalogue entry was updated"
-                elif read:
-                    self.tasks.append(task_of(self._draft(id_, source, earlier)))
-                    changed_sources[source.source] = source.pages
-            if changes:
-                self.store.update(changes)
-            if gone := recovered + self._past_the_end(changed_sources):
-                self.store.remove(gone)
-            yield from records
+            places = []
+            for source in batch:
+                if isinstance(source, Unreadable):
+                    yield seen.failed(self._unreadable(source))
+                    continue
+                if self.held.last_pages.get(source.source, 0) > source.pages:
+                    seen.changed[source.source] = source.pages
+                if record := self._plain(source):
+                    yield record
+                else:
+                    places.append(self.place_of(source))
+            claims: dict[Address, list[tuple[Page, Place]]] = defaultdict(list)
+            for page in with_terms(store, (place_term(place.address) for place in places)).values():
+                for place in places_of(page) if page.fingerprint else ():
+                    claims[place.address].append((page, place))
+            arrivals, unknown = [], []
+            for place in places:
+                here = claims[place.address]
+                unchanged = self._unchanged(place, here)
+                if here and (not unchanged or len(here) > 1 or place.source not in self.held.last_pages):
+                    seen.changed[place.source] = place.origin.get("pages", 1)
+                if unchanged:
+                    arrivals.append(unchanged)
+                else:
+                    unknown.append(place)
+            moved = moves.recognise(unknown) if unknown else {}
+            for page, place in moved.values():
+                rivals = any(other.id != page.id for other, _ in claims[place.address])
+                arrivals.append(Arrival(page, place, may_have_twins=self.resumed or rivals or not page.since))
+            self.tasks += [self._task(place) for at, place in enumerate(unknown) if at not in moved]
+            yield from self.settling.settle(arrivals)
 
-    def forget_failures(self, inputs: Sequence[str]) -> None:
-        """After the whole listing: a bad file that has been deleted, or a folder that now opens, is no failure."""
-        places = {locate(given) for given in inputs if given and (is_url(given) or os.path.exists(given))}
-        if gone := [id_ for id_, source in self.unmet_failures.items() if places.intersection(with_parents(source))]:
-            self.store.remove(gone)
+    def place_of(self, source: PageSource) -> Place:
+        listed = {name: getattr(source, name) for name in ("source", "page", "label", "link", "stamp")}
+        origin = source.to_json()
+        if "trusted" in origin:
+            origin["trusted"] = list(origin["trusted"])  # as it will be read back
+        return Place(**listed, origin=origin, since=self.settling.began)
 
-    def _quick(self, id_: str, source: PageSource | Unreadable) -> IngestRecord | None:
-        known = self.plain.pop(id_, None)
-        if not known or isinstance(source, Unreadable) or source.metadata or known[:2] != (source.stamp, source.label):
+    def draft(self, place: Place) -> Page:
+        blank = Page(id="", source=place.source, page=place.page, added=self.settling.began)
+        return self.settling.rows.described(with_places(blank, [place]))
+
+    def _task(self, place: Place) -> Task:
+        return {name: value for name, value in vars(self.draft(place)).items() if name == "id" or value != BLANK[name]}
+
+    def _plain(self, source: PageSource) -> IngestRecord | None:
+        known = self.held.plain.pop((source.source, source.page), None)
+        if self.resumed or self.settling.rows.path or not known or known.stamp != source.stamp:
             return None
+        if not source.to_json().keys() <= PLAIN_ORIGIN:
+            return None
+        self.settling.seen.pages[source.source, source.page] = known.id
         status: Literal["skipped", "unchanged"] = "skipped" if known.skipped_because else "unchanged"
-        return IngestRecord(id=id_, source=source.source, page=source.page, status=status, reason=known.skipped_because)
-
-    def _change(self, earlier: Page, source: PageSource) -> dict[str, Any]:
-        if not (self.catalogue or source.metadata or "metadata" in earlier.origin or source.label != earlier.label):
-            return {}
-        draft = self._draft(earlier.id, source, earlier)
-        return {
-            name: getattr(draft, name)
-            for name in LISTED_FIELDS
-            if name != "origin" and getattr(draft, name) != getattr(earlier, name)
-        }
-
-    def _draft(self, id_: str, source: PageSource, earlier: Page | None) -> Page:
-        page = earlier or Page(id=id_, source=source.source, page=source.page)
-        entry = self.entries.get(id_)
-        if entry is None and page.catalogue not in ("", self.catalogue):
-            # Another catalogue described it, and this one is silent. A row deleted from the same file does count.
-            described = {name: getattr(page, name) for name in CATALOGUE_FIELDS}
-        else:
-            described = catalogue_fields(entry, source.metadata) | {"catalogue": self.catalogue if entry else ""}
-        return replace(
-            page,
-            **described,
-            volume=described["shelfmark"] or source.volume,
-            label=source.label,
-            link=source.link,
-            origin=source.to_json() if source.stamp else {},
-            stamp=source.stamp,
+        return IngestRecord(
+            id=known.id, source=source.source, page=source.page, status=status, reason=known.skipped_because
         )
 
-    def _unreadable(self, source: Unreadable, earlier: Page | None) -> IngestRecord:
+    def _unchanged(self, place: Place, claims: list[tuple[Page, Place]]) -> Arrival | None:
+        """An outdated page is traced again from the scan that it shows, and not from each of its copies."""
+        for page, old in sorted(claims, key=lambda claim: claim[1].since, reverse=True):
+            if old.stamp == place.stamp and (is_current(page) or first_place(at_hand(page)).address != place.address):
+                place = replace(place, sha256=old.sha256, fingerprint=old.fingerprint, pixels=old.pixels)
+                return Arrival(page, place, may_have_twins=self.resumed or len(claims) > 1 or not old.since)
+        return None
+
+    def _unreadable(self, source: Unreadable) -> IngestRecord:
         number = source.page or WHOLE_FILE
-        draft = earlier or Page(id=page_id(source.source, number), source=source.source, page=number)
-        if not (is_url(source.source) or os.path.lexists(source.source) or os.path.lexists(archive_of(source.source))):
-            # A mistyped path is not a page of the collection, and would be counted as failed for ever.
-            return ingest_record(replace(draft, status="failed", reason=source.reason))
-        return fail_page(self.store, task_of(draft), source.reason)
-
-    def _past_the_end(self, pages_in: dict[str, int]) -> list[str]:
-        """The last pages of files that have grown shorter."""
-        probes = self.store.pages([page_id(source, pages + 1) for source, pages in pages_in.items()])
-        shorter = (page for probe in probes.values() for page in self.store.scan((equal("source", probe.source),)))
-        return [page.id for page in shorter if page.page > pages_in[page.source]]
+        if is_mistyped(source):  # it is no page of the collection, and would be counted as failed for ever
+            id_ = failure_id(source.source, number)
+            return IngestRecord(id=id_, source=source.source, page=source.page, status="failed", reason=source.reason)
+        return fail_page(self.settling.store, {"id": "", "source": source.source, "page": number}, source.reason)
 
 
-def with_parents(source: str) -> list[str]:
-    return [source] if is_url(source) else [source, *map(str, Path(source).parents)]
-
-
-def is_current(page: Page, stamp: str) -> bool:
-    return page.stamp == stamp and page.ink_version == INK_VERSION and page.status != "failed"
-
-
-def archive_of(source: str) -> str:
-    """The ZIP file that holds a source, or the source itself."""
-    return source[: at + 4] if (at := source.lower().find(".zip" + os.sep)) >= 0 else source
-
-
-def catalogue_fields(entry: Entry | None, metadata: dict[str, str]) -> dict[str, Any]:
-    """The catalogue's row, over what the manifest or METS file says."""
-    own = entry_from(metadata)
-    entry = entry.over(own) if entry else own
-    return {
-        "fields": entry.fields,
-        "writer": entry.writer,
-        "collection": entry.collection,
-        "shelfmark": entry.shelfmark,
-        "date_from": entry.date_from and entry.date_from.isoformat(),
-        "date_to": entry.date_to and entry.date_to.isoformat(),
-    }
+def is_mistyped(listed: PageSource | Unreadable) -> bool:
+    source = listed.source
+    return isinstance(listed, Unreadable) and not (is_url(source) or os.path.lexists(source) or file_exists(source))

@@ -1,29 +1,38 @@
 """One ingest, from listing to the refit. Stopped at any point, it goes on from there when run again."""
 
-import logging
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
+from samehand.addresses import is_url
 from samehand.catalogue.entries import Catalogue
 from samehand.errors import InputError
 from samehand.ingest.adapt import adapt_if_due
-from samehand.ingest.page_job import index_scan, put_pages
-from samehand.ingest.planning import Plan, match_catalogue
+from samehand.ingest.cataloguing import Rows, apply_catalogue
+from samehand.ingest.page_job import Batch, Task, now
+from samehand.ingest.planning import Holdings, Plan, is_mistyped
+from samehand.ingest.pruning import Seen, forget_failures, prune
 from samehand.ingest.runner import Runner
-from samehand.page import WHOLE_FILE, Page, page_id
+from samehand.ingest.settling import Arrival, Settling
+from samehand.page import WHOLE_FILE, Page
+from samehand.places import Place, first_place
 from samehand.progress import Progress
-from samehand.records import Image, IngestRecord, ingest_record
-from samehand.sources.reading import PageSource, Unreadable, list_pages, open_query
-from samehand.store.filters import equal
+from samehand.records import Image, IngestRecord, ReadRecord, ingest_record
+from samehand.sources.reading import PageSource, Unreadable, list_pages, locate, open_query
+from samehand.store.filters import equal, present
 from samehand.store.interface import Store
 from samehand.store.models import load_model, under_current_model
+from samehand.store.places import pages_known_as
 from samehand.verification.calibration import calibrate
-
-log = logging.getLogger(__name__)
 
 # Pages between two reports of progress while listing.
 LISTING_STEP = 200
+# Pages that are settled together, once an ingest is under way.
+MAX_SETTLED = 48
+# Begins the name of a state that is there while an ingest of some inputs has pages stored but not settled.
+UNSETTLED = "unsettled-"
 
 
 def ingest(
@@ -36,28 +45,79 @@ def ingest(
     progress: Progress,
 ) -> Iterator[IngestRecord]:
     """With a catalogue and no inputs, the catalogue is applied to the pages already in the archive."""
-    places = [os.fspath(given) for given in inputs if isinstance(given, str | os.PathLike)]
-    plan = Plan(store, catalogue_path)
-    if places:
-        plan.recall(places)
-    listed: Iterable[PageSource | Unreadable]
-    listed = counted(list_pages(places, known=plan.stamps.get) if inputs else stored_sources(store), progress)
+    if catalogue and not inputs:
+        yield from apply_catalogue(store, catalogue, catalogue_path)
+        return
+    paths = [os.fspath(given) for given in inputs if isinstance(given, str | os.PathLike)]
+    began, held, rows, seen = now("microseconds"), Holdings.under(store, paths), Rows(), Seen()
+    failures = list(store.scan((equal("status", "failed"), ~present("fingerprint"))))
+    listed: Iterable[PageSource | Unreadable] = counted(list_pages(paths, known=held.stamps.get), progress)
     if catalogue is not None:
         listed = list(listed)
-        plan.entries = match_catalogue(catalogue, [page for page in listed if isinstance(page, PageSource)])
-        if not (plan.entries or inputs):
-            raise InputError(f"{catalogue_path}: no row matches a page of the archive, so nothing was changed.")
-        log.info("The catalogue has a row for %s of %s pages.", f"{len(plan.entries):,}", f"{len(listed):,}")
-    yield from plan.settle(listed, read=bool(inputs))
-    plan.forget_failures(places)
+        rows = Rows.matching(catalogue, catalogue_path, [page for page in listed if isinstance(page, PageSource)])
+    unsettled = UNSETTLED + hashlib.sha256(repr(sorted(map(locate, paths))).encode()).hexdigest()[:16]
+    plan = Plan(Settling(store, began, rows, seen), held, resumed=store.state(unsettled) is not None)
+    yield from plan.sort_out(listed)
     if plan.tasks:
-        progress("Reading pages", 0, len(plan.tasks))
-        for done, record in enumerate(runner.index(plan.tasks), 1):
-            progress("Reading pages", done, len(plan.tasks))
-            yield record
+        store.put_state(unsettled, b"")
+        for results in in_order(runner, plan.tasks, progress):
+            yield from settle_results(plan.settling, results)
+    if plan.tasks or plan.resumed:
+        store.put_state(unsettled, None)
     for given in inputs:
         if not isinstance(given, str | os.PathLike):
-            yield from ingest_from_memory(store, given)
+            yield from ingest_from_memory(plan, given)
+    yield from prune(store, seen, began)
+    forget_failures(store, failures, seen, paths)
+
+
+def in_order(runner: Runner, tasks: list[Task], progress: Progress) -> Iterator[list[tuple[Place, IngestRecord]]]:
+    """The workers' records, a few at a time, by source and page number whichever worker ends first."""
+    tasks = sorted({(task["source"], task["page"]): task for task in tasks}.values(), key=_address)
+    progress("Reading pages", 0, len(tasks))
+    arrived, ready, done, wanted = dict[tuple[str, int], IngestRecord](), list[tuple[Place, IngestRecord]](), 0, 1
+    for count, record in enumerate(runner.index(tasks), 1):
+        progress("Reading pages", count, len(tasks))
+        arrived[record["source"], record["page"] or WHOLE_FILE] = record
+        while done < len(tasks) and _address(tasks[done]) in arrived:
+            ready.append((first_place(Page(**tasks[done])), arrived.pop(_address(tasks[done]))))
+            done += 1
+        if len(ready) >= wanted or done == len(tasks):
+            yield ready
+            ready, wanted = [], min(MAX_SETTLED, done // 4 + 1)
+
+
+def _address(task: Task) -> tuple[str, int]:
+    return task["source"], task["page"]
+
+
+def settle_results(settling: Settling, results: Sequence[tuple[Place, IngestRecord]]) -> Iterator[IngestRecord]:
+    pages = pages_known_as(settling.store, [record["id"] for _, record in results])
+    arrivals = []
+    for place, record in results:
+        if record["status"] == "failed":
+            yield settling.seen.failed(record)
+        elif page := pages.get(record["id"]):
+            read = cast(ReadRecord, record)
+            place = replace(place, sha256=read["sha256"], fingerprint=read["fingerprint"], pixels=read["pixels"])
+            arrivals.append(Arrival(page, place, traced=record["status"] != "unchanged", may_have_twins=True))
+        else:
+            gone = Page(id=record["id"], source=place.source, page=place.page, status="failed")
+            yield settling.seen.failed(ingest_record(replace(gone, reason="it was removed while it was ingested")))
+    yield from settling.settle(arrivals)
+
+
+def require_pages(inputs: Sequence[Image]) -> None:
+    """Before an archive is made for them. Only a disk is looked at, and only as far as the first page."""
+    reasons = []
+    for given in inputs:
+        if not isinstance(given, str | os.PathLike) or is_url(os.fspath(given)):
+            return
+        first = next(list_pages([given]), None)
+        if first and not is_mistyped(first):
+            return
+        reasons.append(f"{os.fspath(given)}: {first.reason if isinstance(first, Unreadable) else 'it holds no pages.'}")
+    raise InputError(reasons[0])
 
 
 def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, progress: Progress) -> None:
@@ -88,24 +148,16 @@ def counted(listed: Iterable[PageSource | Unreadable], progress: Progress) -> It
         yield page
 
 
-def stored_sources(store: Store) -> Iterator[PageSource]:
-    for page in store.scan((~equal("status", "failed"),)):
-        yield PageSource.from_json(page.origin) if page.origin else PageSource(page.source, page.page, page.source, "")
-
-
-def ingest_from_memory(store: Store, image: Image) -> Iterator[IngestRecord]:
+def ingest_from_memory(plan: Plan, image: Image) -> Iterator[IngestRecord]:
     """Bytes or an array, in this process. Having no path, they are named by their hash."""
+    store = plan.settling.store
     try:
         for number, scan in open_query(image):
-            source = f"sha256:{scan.sha256}"
-            draft = Page(id=page_id(source, number), source=source, page=number, volume=source)
-            earlier = store.pages([draft.id]).get(draft.id)
-            model = load_model(store)
-            stored = index_scan(model, earlier or draft, scan)
-            unchanged = earlier is not None and earlier.ink_key == stored.page.ink_key
-            if not unchanged:
-                put_pages(store, model, [stored])
-            yield ingest_record(stored.page, unchanged=unchanged)
+            place = Place(source=f"sha256:{scan.sha256}", page=number, since=plan.settling.began)
+            batch = Batch(store, load_model(store))
+            record = batch.add(plan.draft(place), scan)
+            batch.write()
+            yield from settle_results(plan.settling, [(place, record)])
     except InputError as error:
         name = "<bytes>" if isinstance(image, bytes) else "<array>"
-        yield ingest_record(replace(Page(id="", source=name, page=WHOLE_FILE), status="failed", reason=str(error)))
+        yield ingest_record(Page(id="", source=name, page=WHOLE_FILE, status="failed", reason=str(error)))

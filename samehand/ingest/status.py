@@ -1,22 +1,23 @@
 """What an archive holds, and what failed to go in."""
 
-import logging
+from functools import cache
 
 from samehand.handwriting.ink.tracing import INK_VERSION
 from samehand.ingest.adapt import last_adaptation
+from samehand.places import file_exists, places_of
 from samehand.records import StatusRecord, ingest_record
-from samehand.store.copying import UNFINISHED
-from samehand.store.filters import equal
+from samehand.store.filters import equal, present
 from samehand.store.interface import Store
 
-log = logging.getLogger(__name__)
+
+def count_missing(store: Store) -> int:
+    """Pages none of whose scans is where it was. A server is not asked, and bytes or arrays never had a place."""
+    exists = cache(file_exists)
+    pages = (places_of(page) for page in store.scan((present("fingerprint"),)))
+    return sum(not any(all(map(exists, place.files)) for place in places) for places in pages)
 
 
 def archive_status(store: Store, *, failures: int) -> StatusRecord:
-    if source := store.state(UNFINISHED):
-        log.warning(
-            "This copy of %s is not whole yet. If it was cut short, run it again.", source.decode(errors="replace")
-        )
     counts, last = store.counts("status"), last_adaptation(store)
     failed = (equal("status", "failed"),)
     versions = store.counts("ink_version", (~failed[0],))

@@ -15,9 +15,8 @@ from samehand.addresses import is_url
 from samehand.ingest import page_job
 from samehand.ingest.local_runner import LocalRunner
 from samehand.ingest.page_job import Task
-from samehand.page import LISTED_FIELDS, Page
 from samehand.queues.tasks import INDEX, REDO
-from samehand.records import IngestRecord, ingest_record
+from samehand.records import IngestRecord
 from samehand.sources.reading import PageSource
 from samehand.store.interface import Store
 from samehand.store.opening import open_store
@@ -59,13 +58,10 @@ def opened(job: str, archive: str) -> Iterator[Opened]:
 
 def index(job: str, archive: str, tasks: list[Task]) -> list[IngestRecord]:
     with opened(job, archive) as (store, runner):
-        stored = store.pages([task["id"] for task in tasks])
         records, to_read = [], []
         for task in tasks:
             place = PageSource.from_json(task["origin"]).location
-            if (page := stored.get(task["id"])) and is_done_since(page, Page(**task)):
-                records.append(ingest_record(page))
-            elif is_url(place) or os.access(place, os.R_OK):
+            if is_url(place) or os.access(place, os.R_OK):
                 to_read.append(task)
             else:
                 reason = (
@@ -74,12 +70,6 @@ def index(job: str, archive: str, tasks: list[Task]) -> list[IngestRecord]:
                 )
                 records.append(page_job.fail_page(store, task, reason))
         return records + runner.index_batch(to_read)
-
-
-def is_done_since(page: Page, draft: Page) -> bool:
-    """Another delivery of this task has stored the page. Reading it again would undo its matches and group."""
-    written = page.status != "failed" and page.ingested != draft.ingested
-    return written and all(getattr(page, field) == getattr(draft, field) for field in LISTED_FIELDS)
 
 
 def redo(job: str, archive: str, model_id: str, ids: list[str]) -> int:

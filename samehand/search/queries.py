@@ -12,14 +12,16 @@ from samehand.errors import InputError, UsageError
 from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.page import Page, page_id
+from samehand.page import Page
 from samehand.parallel import cores, each_in_order
+from samehand.places import at_hand
 from samehand.records import Image, Region
 from samehand.sources.listing import numbered
 from samehand.sources.reading import PageSource, Scan, Unreadable, cause_of, list_pages, locate, open_query, read_page
 from samehand.sources.tracing import lack_of_writing, on_page, trace_scan
 from samehand.store.filters import Clause, term
 from samehand.store.interface import Store
+from samehand.store.places import at_places, pages_known_as
 
 Result = TypeVar("Result")
 
@@ -88,8 +90,9 @@ def check_region(region: Sequence[int] | None) -> Region | None:
 def own_pages(queries: Sequence[Query]) -> Clause:
     """The archive's pages that are these very pages: those with their bytes, and those at their paths."""
     by_bytes = [term("fingerprint", query.fingerprint) for query in queries]
-    places = filter(None, (query.stored or query.origin for query in queries))
-    return Clause(terms=(*by_bytes, *(term("id", page_id(place.source, place.page)) for place in places)))
+    by_id = [term("id", query.stored.id) for query in queries if query.stored]
+    places = [(query.origin.source, query.origin.page) for query in queries if query.origin and not query.stored]
+    return Clause(terms=(*by_bytes, *by_id, *at_places(places).terms))
 
 
 def name_of(given: QueryInput) -> str:
@@ -199,10 +202,10 @@ def _raise(error: InputError) -> Query:
 
 
 def _stored(store: Store | None, id_: str) -> Query:
-    page, outlines = (store.pages([id_]).get(id_), store.outlines([id_]).get(id_)) if store else (None, None)
-    if store is None or page is None:
+    if store is None or not (known := pages_known_as(store, [id_])):
         raise InputError(f"{id_}: the archive has no page with this id.")
-    if outlines is None:
+    page = at_hand(known[id_])
+    if (outlines := store.outlines([id_ := page.id]).get(id_)) is None:
         raise InputError(f"{page.source}: {page.reason}")
     thumbnail, origin = store.thumbnails([id_]).get(id_), PageSource.from_json(page.origin) if page.origin else None
     return Query(page.source, page.page, outlines, page.sha256, page, thumbnail, page.fingerprint, origin)

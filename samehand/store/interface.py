@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 from samehand.errors import ArchiveError
 
@@ -24,15 +24,23 @@ if TYPE_CHECKING:
     from samehand.page import Page
     from samehand.store.filters import Filter
 
-# Of everything a store keeps. An archive in another format is refused.
-FORMAT_VERSION = 2
+# Of everything a store keeps. An archive in the earlier format is upgraded, and one in any other is refused.
+FORMAT_VERSION, EARLIER_FORMAT = 3, 2
 
 # The attributes of Page that can be counted.
-Counted = Literal["status", "ink_version", "volume", "named_writer", "collection", "decade", "group"]
+Counted = Literal["status", "ink_version", "volume", "named_writer", "writer_key", "collection", "decade", "group"]
 
 
 class StaleModel(ArchiveError):
     """The archive has moved to another model. Fetch that one and do the work again."""
+
+
+class Damaged(ArchiveError):
+    """Something stored is not as it was written."""
+
+    def __init__(self, location: object, what: str, how: str = "is damaged") -> None:
+        super().__init__(f"{location}: {what} {how}. Run `samehand check --repair`.")
+        self.reason = f"{what} {how}"
 
 
 class Unavailable(ArchiveError):
@@ -47,6 +55,16 @@ class StoredPage:
     outlines: Outlines | None = None
     description: Description | None = None
     thumbnail: bytes | None = None
+    over: Callable[[Page], Page] | None = None  # gives the record instead, from one that is there at the write
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Damage that only the store can see."""
+
+    part: str
+    reason: str
+    page: Page | None = None
 
 
 @dataclass(frozen=True)
@@ -76,8 +94,17 @@ class Match:
     model_id: str
 
 
+# Some fields of Page, or a function of the whole. The function may be called again if another writer gets in between.
+Change: TypeAlias = "Mapping[str, Any] | Callable[[Page], Page]"
+
+
+def changed(page: Page, change: Change) -> Page:
+    return change(page) if callable(change) else replace(page, **change)
+
+
 class Store(Protocol):
     location: str  # absolute folder or URL, without credentials: `open_store` opens it again in another process
+    format: int  # in the earlier one, it can only be read by id or whole, and upgraded
 
     def close(self) -> None: ...
 
@@ -86,8 +113,8 @@ class Store(Protocol):
     def put(self, model_id: str, pages: Sequence[StoredPage]) -> None:
         """Add or replace whole pages, under the current model. Matches of the replaced pages go."""
 
-    def update(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
-        """Set some fields of Page on each page id, and leave its other fields and its handwriting alone."""
+    def update(self, changes: Mapping[str, Change]) -> None:
+        """Change the record of each page id, as it is at the write, and leave its handwriting alone."""
 
     def remove(self, ids: Sequence[str]) -> int:
         """Drop pages with all their parts and matches. Returns how many there were."""
@@ -104,6 +131,9 @@ class Store(Protocol):
 
     def scan(self, where: Filter = ()) -> Iterator[Page]:
         """By source, then page number, in bounded memory. The caller may write to the store meanwhile."""
+
+    def ids(self) -> list[str]:
+        """Of all pages, without reading their records."""
 
     def find(self, where: Filter = (), *, offset: int = 0, limit: int = 100) -> list[Page]:
         """A slice of `scan`."""
@@ -170,3 +200,17 @@ class Store(Protocol):
 
     def matches(self, page_id: str | None = None) -> Iterator[Match]:
         """Those of one page, or all."""
+
+    # Upkeep
+
+    def upgrade(self) -> None:
+        """From the earlier format. Stopped at any point, it leaves an archive that the next call upgrades."""
+
+    def faults(self) -> list[Fault]:
+        """Read all that is derived and is no part of one page, and each page's record."""
+
+    def reindex(self) -> None:
+        """Make anew all that filters and counts read. A page whose record is unreadable becomes a failed one."""
+
+    def redescribe(self, model: Model, describe: Callable[[list[str]], list[Redone]]) -> None:
+        """Make anew the model and all that depends on it, trusting none of what is there."""

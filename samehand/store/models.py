@@ -1,15 +1,18 @@
 """An archive's models, loaded once in each process."""
 
+import io
 from collections.abc import Callable
 from dataclasses import replace
 from threading import Condition
 from typing import TypeVar
+from zipfile import ZipFile
 
 from cachetools import LRUCache, cached
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
+from samehand.errors import ArchiveError
 from samehand.handwriting.model import Model
-from samehand.store.interface import StaleModel, Store
+from samehand.store.interface import Damaged, StaleModel, Store
 
 Result = TypeVar("Result")
 
@@ -21,8 +24,21 @@ MAX_ATTEMPTS = 4
 
 @cached(LRUCache(MAX_LOADED), key=lambda store, model_id: model_id, condition=Condition())
 def _stored_model(store: Store, model_id: str) -> Model:
+    return read_model(store, model_id)
+
+
+def read_model(store: Store, model_id: str) -> Model:
     """Under the id that the archive knows it by, however the release that stored it made ids."""
-    return replace(Model.from_bytes(store.model_bytes(model_id)), id=model_id)
+    data = store.model_bytes(model_id)
+    try:
+        # NumPy does not read an array to its checksum if the damage has made its shape smaller.
+        if ZipFile(io.BytesIO(data)).testzip() is None:
+            return replace(Model.from_bytes(data), id=model_id)
+    except (ArchiveError, MemoryError):
+        raise
+    except Exception as error:  # on damaged input, the ZIP and NumPy readers raise every type
+        raise Damaged(store.location, "the model") from error
+    raise Damaged(store.location, "the model")
 
 
 def load_model(store: Store, model_id: str | None = None) -> Model:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -68,7 +69,7 @@ def _grey(thumbnail: bytes) -> NDArray[np.float32]:
     return np.asarray(grey, np.float32)
 
 
-def _ink(grey: NDArray[np.floating]) -> NDArray[np.float32]:
+def _ink(grey: NDArray[Any]) -> NDArray[np.float32]:
     """Of unit variance, since a derivative may have other levels."""
     ink = cv2.GaussianBlur(grey, (0, 0), PAPER_BLUR) - cv2.GaussianBlur(grey, (0, 0), STROKE_BLUR)
     return np.asarray(ink / (ink.std() + 1e-6), np.float32)

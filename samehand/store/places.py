@@ -16,15 +16,19 @@ BATCH = 2000
 
 def stored_terms(page: Page) -> set[str]:
     """Those that people filter by, for every place, and those that this module looks for."""
-    terms = page_terms(page) | {term("id", alias) for alias in page.aliases}
-    for at, place in enumerate(places_of(page)):
-        terms |= {place_term(place.address), size_term(place.size), stem_term(place)}
-        if at:
-            shown = {"source": place.source, "file": place.file_name, "fingerprint": place.fingerprint}
-            terms |= {term(name, value) for name, value in shown.items()}
-            terms.add(term("volume", page.shelfmark or place.volume))
-    if page.picture:
-        terms |= {picture_term(page.picture), hash_term(page.picture_hash[0])}
+    terms = page_terms(page) | identity_terms(page) | {term("id", alias) for alias in page.aliases}
+    for place in places_of(page)[1:] if page.other_places else ():
+        shown = {"source": place.source, "file": place.file_name, "volume": page.shelfmark or place.volume}
+        terms |= {term(name, value) for name, value in shown.items()}
+    return terms
+
+
+def identity_terms(page: Page) -> set[str]:
+    terms = {picture_term(page.picture), hash_term(page.picture_hash[0])} if page.picture else set()
+    for place in places_of(page):
+        terms.add(place_term(place.address))
+        if place.fingerprint:
+            terms |= {term("fingerprint", place.fingerprint), hint_term(place), stem_term(place)}
     return terms
 
 
@@ -35,8 +39,9 @@ def place_term(address: Address) -> str:
     return f"\x01at {page_id(*address)}"
 
 
-def size_term(size: int) -> str:
-    return f"\x01size {size}"
+def hint_term(place: Place) -> str:
+    """What a scan takes along when it moves, and costs nothing to find out: its size, or else its remote address."""
+    return f"\x01hint {place.size or place.stamp}"
 
 
 def stem_term(place: Place) -> str:
@@ -54,7 +59,7 @@ def hash_term(bits: int) -> str:
 
 def at_places(addresses: Iterable[Address]) -> Clause:
     """The pages that lie at any of these sources and page numbers."""
-    return Clause(terms=tuple(term for each in addresses for term in (place_term(each), f"id\t{page_id(*each)}")))
+    return Clause(terms=tuple(map(place_term, addresses)))
 
 
 def with_terms(store: Store, terms: Iterable[str]) -> dict[str, Page]:

@@ -46,11 +46,11 @@ def test_true_labels_score_full_marks_and_a_writer_with_one_page_is_no_query(sam
 def test_wrong_labels_and_unread_pages_are_misses_and_come_first_in_the_report(samehand, few, tmp_path):
     cv2.imwrite(str(few / "blank.png"), np.full((600, 900), 230, np.uint8))
     shutil.copy(few / "generated-001-01.jpg", few / "second copy.jpg")
-    names = {"001-01": "A", "001-02": "a", "002-01": "B", "002-02": "B"}
+    names = {"001-01": "Anne", "001-02": "ANNE", "002-01": "B", "002-02": "B"}
     names |= {"003-01": "<i>C</i>", "004-01": "<i>C</i>", "003-02": "D", "004-02": "D"}
     rows = [f"generated-{page}.jpg;{name}" for page, name in names.items()]
     (labels := tmp_path / "labels.csv").write_text(
-        "\n".join(["File;Scribe", *rows, "blank.png;B", "second copy.jpg;A"])
+        "\n".join(["File;Scribe", *rows, "blank.png;B", "second copy.jpg;Anne"])
     )
 
     (record,) = samehand("evaluate", few, "--labels", labels, "--report", tmp_path / "worst.html", "--json").records

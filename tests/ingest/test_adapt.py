@@ -1,5 +1,4 @@
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
@@ -7,7 +6,6 @@ from samehand import Archive, ArchiveError
 from samehand.generated import generate_page
 from samehand.handwriting.model import Model
 from samehand.ingest import adapt, page_job
-from samehand.ingest.planning import task_of
 from samehand.search import searching
 
 
@@ -67,7 +65,8 @@ def test_page_described_under_the_old_model_is_redone_before_it_is_stored(archiv
         if at == 1:
             assert archive.adapt()["changed"]
 
-    page_job.index_pages(archive.store, [task_of(replace(page, ink_key=""))], refit_before_the_write)
+    archive.store.update({page.id: {"ink_key": ""}})
+    page_job.index_pages(archive.store, [vars(page)], refit_before_the_write)
     stored = archive.store.descriptions(archive.model.id, [page.id])[page.id]
     assert stored.to_bytes() == archive.model.describe(archive.store.outlines([page.id])[page.id]).to_bytes()
 

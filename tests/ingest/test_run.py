@@ -8,23 +8,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from samehand import Archive
 from samehand.generated import generate_page
-from samehand.ingest import page_job
-
-
-class InProcess:
-    """A runner without the start-up time of processes, which notes the pages it is given."""
-
-    def __init__(self, archive):
-        self.archive, self.read = archive, []
-
-    def index(self, tasks):
-        self.read += [Path(task["source"]).name for task in tasks]
-        return iter(page_job.index_pages(self.archive.store, tasks))
-
-    def close(self):
-        pass
+from tests.sheets import in_process
 
 
 @pytest.fixture
@@ -37,9 +22,7 @@ def folder(scans, tmp_path):
 
 @pytest.fixture
 def new(tmp_path):
-    with Archive(tmp_path / "archive") as archive:
-        archive.runner = InProcess(archive)
-        archive._runner = lambda _: archive.runner
+    with in_process(tmp_path / "archive") as archive:
         yield archive
 
 
@@ -78,6 +61,19 @@ def test_failure_is_forgotten_once_the_bad_file_is_deleted(new, folder, tmp_path
     assert set(statuses(new.status()["failures"])) == {"scans-elsewhere.jpg"}
 
 
+def test_failure_gives_way_to_a_whole_copy_follows_a_move_and_can_be_cleared(new, folder, tmp_path):
+    (sent := tmp_path / "sent").mkdir()
+    for name in ("a.jpg", "b.jpg"):
+        (sent / name).write_bytes((folder / "a.jpg").read_bytes()[:9000])
+    shutil.move(folder / "c.jpg", sent)
+    new.ingest(sent), new.ingest(folder)
+    assert statuses(new.status()["failures"]) == {"b.jpg": "failed"}  # its namesake is another scan
+    (sent / "a.jpg").unlink()
+    new.ingest(sent.rename(tmp_path / "moved"))
+    assert [each["source"] for each in new.clear_failures(new.store.ids())] == [str(tmp_path / "moved" / "b.jpg")]
+    assert (new.status()["failed"], new.status()["pages"]) == (0, 3)
+
+
 def test_archive_may_lie_among_its_scans(new, folder, tmp_path):
     new.ingest(tmp_path)
     assert statuses(new.ingest(tmp_path)) == dict.fromkeys(["a.jpg", "b.jpg", "c.jpg"], "unchanged")
@@ -85,20 +81,19 @@ def test_archive_may_lie_among_its_scans(new, folder, tmp_path):
 
 def test_only_new_and_changed_files_are_redone(new, folder, scans):
     new.ingest(folder)
-    new.store.update({pages_by_name(new)["b.jpg"].id: {"group": "1", "group_name": "Clerk"}})
     os.utime(folder / "a.jpg", (1, 1))
     shutil.copy(scans / "generated-002-02.jpg", folder / "b.jpg")
     shutil.copy(scans / "generated-004-01.jpg", folder / "d.jpg")
     new.runner.read.clear()
-    assert statuses(new.ingest(folder)) == {
+    assert statuses(record for record in new.ingest(folder) if record["status"] != "removed") == {
         "a.jpg": "unchanged",
         "b.jpg": "indexed",
         "c.jpg": "unchanged",
         "d.jpg": "indexed",
     }
     assert set(statuses(new.ingest(folder)).values()) == {"unchanged"}
-    assert new.runner.read == ["a.jpg", "b.jpg", "d.jpg"]
-    assert (new.status()["pages"], pages_by_name(new)["b.jpg"].named_writer) == (4, "Clerk")
+    assert new.runner.read == ["b.jpg", "d.jpg"]
+    assert new.status()["pages"] == 4
 
 
 def test_file_that_goes_bad_does_not_take_its_page_with_it(new, folder):
@@ -149,9 +144,10 @@ def test_corrected_catalogue_updates_the_archive_without_reading_a_scan(new, fol
 
 
 def test_each_folder_may_have_its_own_catalogue_with_the_same_names(new, folder, tmp_path):
-    for name in ("first", "second"):
-        (tmp_path / f"{name}.csv").write_text(f"file,writer\na.jpg,{name}\n")
-        new.ingest(shutil.copytree(folder, tmp_path / name), metadata=tmp_path / f"{name}.csv")
+    for name, scan in ("first", "a.jpg"), ("second", "b.jpg"):
+        (tmp_path / name).mkdir()
+        (tmp_path / f"{name}.csv").write_text(f"file,writer\n1.jpg,{name}\n")
+        new.ingest(shutil.copy(folder / scan, tmp_path / name / "1.jpg"), metadata=tmp_path / f"{name}.csv")
     assert new.store.counts("named_writer") == {"first": 1, "second": 1}
 
 
@@ -162,10 +158,19 @@ def test_bytes_and_arrays_go_in_once(new, folder):
     assert [len(record["hits"]) for record in new.search(images[:2], verify=False)] == [1, 1]
 
 
-def test_remove_takes_folders_files_and_conditions(new, folder, tmp_path):
-    twin = shutil.copytree(folder, tmp_path / "scans2")
-    new.ingest([folder, twin])
-    shutil.rmtree(folder)
-    assert [record["status"] for record in new.remove([folder, "elsewhere"])] == ["removed"] * 3 + ["missing"]
-    assert len(new.remove(f"{twin}/a.jpg#page=1")) == len(new.remove(where=["file=b.jpg"])) == 1
-    assert [page.source for page in new.store.scan()] == [str(twin / "c.jpg")]
+@pytest.mark.parametrize("source", ["nofolder", "empty"])
+def test_nothing_to_ingest_makes_no_archive(samehand, tmp_path, source):
+    (tmp_path / "empty").mkdir()
+    ran = samehand("ingest", tmp_path / source, "--archive", tmp_path / "letters")
+    assert (ran.status, ran.err.count("\n"), source in ran.err) == (1, 1, True)
+    assert not (tmp_path / "letters").exists()
+
+
+@pytest.mark.parametrize(
+    "typed", ["127.0.0.1:9200/letters", "me:secret@127.0.0.1:9200/letters", "htp://127.0.0.1:9200/letters"]
+)
+def test_address_without_its_scheme_makes_no_folder(samehand, folder, tmp_path, monkeypatch, typed):
+    monkeypatch.chdir(tmp_path)
+    ran = samehand("ingest", folder, "--archive", typed)
+    assert (ran.status, "http://127.0.0.1:9200/letters" in ran.err, "secret" in ran.err) == (2, True, False)
+    assert os.listdir(tmp_path) == ["scans"]

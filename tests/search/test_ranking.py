@@ -39,7 +39,7 @@ def small_windows(monkeypatch):
 @pytest.mark.parametrize("method", ["best", "paper"])
 def test_other_pages_of_the_writer_come_first_and_the_page_itself_never(archive, query, tmp_path, method):
     renamed = shutil.copy(query, tmp_path / "renamed.jpg")
-    stored = StoredQuery(page_id(str(query), 1))
+    stored = StoredQuery(archive.page(query)["id"])
     rankings = [hits(archive, each, top=100, method=method) for each in (query, renamed, query.read_bytes(), stored)]
     assert all(found == rankings[0] for found in rankings)
     assert [writer_of(hit) for hit in rankings[0][:2]] == [3, 3]
@@ -64,7 +64,7 @@ def test_region_chooses_between_two_hands(archive):
 
 def test_hit_gives_the_region_of_the_hand_that_matched(archive, scans, query):
     store, model_id = archive.store, archive.store.model_id()
-    ids = [page_id(str(scans / f"generated-{writer:03}-02.jpg"), 1) for writer in (9, 3)]
+    ids = [archive.page(scans / f"generated-{writer:03}-02.jpg")["id"] for writer in (9, 3)]
     main, note = (store.descriptions(model_id, ids)[id_] for id_ in ids)
     regions = np.array([[0, 0, 1500, 780], [0, 0, 1000, 780], [1000, 0, 500, 780]], np.int32)
     two_hands = replace(
@@ -142,7 +142,7 @@ def with_long_book(ingested, location, scans):
             id_: StoredPage(replace(page, volume=page.writer), outlines[id_], descriptions[id_])
             for id_, page in pages.items()
         }
-        leaf = stored[page_id(str(scans / "generated-003-02.jpg"), 1)]
+        leaf = stored[source.page(scans / "generated-003-02.jpg")["id"]]
         book = [
             replace(
                 leaf, page=replace(leaf.page, id=page_id("/a-003-.pdf", at), source="/a-003-.pdf", page=at, volume="A")

@@ -6,15 +6,18 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 
 from samehand import Archive, ArchiveError
+from samehand.store.embedded.database import refuse_network_drive
 
 KILLED_WHILE_WRITING = """
 import os, sys
-from samehand.search.embedded import generations
-from samehand.search.store import StoredPage, open_store
+from samehand.store.embedded import generations
+from samehand.store.interface import StoredPage
+from samehand.store.opening import open_store
 
 store = open_store(sys.argv[1])
 first, *_, last = store.scan()
@@ -88,3 +91,9 @@ def test_file_in_place_of_the_folder(scans, tmp_path):
     with pytest.raises(ArchiveError, match="notes"):
         Archive(tmp_path / "notes").ingest(scans)
     assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_network_drive_is_refused_by_name():
+    refuse_network_drive(PureWindowsPath(r"C:\letters"))
+    with pytest.raises(ArchiveError, match="network drive"):
+        refuse_network_drive(PureWindowsPath(r"\\nas\share\letters"))

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from samehand.errors import ArchiveError
 from samehand.store.interface import FORMAT_VERSION
@@ -17,8 +17,18 @@ BUSY_TIMEOUT = 300
 CHECKPOINT_EVERY = 8000
 
 
+def refuse_network_drive(folder: PurePath) -> None:
+    """Windows resolves a mapped drive to its share."""
+    if folder.drive.startswith("\\\\"):
+        raise ArchiveError(
+            f"{folder}: this is a network drive, on which SQLite cannot lock an archive safely. Keep the archive "
+            "on this computer's own disk (the scans may stay where they are), or on OpenSearch."
+        )
+
+
 class Database:
     def __init__(self, folder: Path) -> None:
+        refuse_network_drive(folder)
         self.folder = folder
         self.path = folder / FILE_NAME
         self._idle: list[sqlite3.Connection] = []
@@ -37,20 +47,16 @@ class Database:
                 partial.unlink(missing_ok=True)
                 with closing(sqlite3.connect(partial)) as connection:
                     connection.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA user_version = {FORMAT_VERSION};")
-                    connection.executescript(f"BEGIN; {Path(__file__).with_name('schema.sql').read_text()}")
+                    schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+                    connection.executescript(f"BEGIN; {schema}")
                     fill(connection)
                     connection.commit()
                     connection.execute("PRAGMA journal_mode = WAL")
                 partial.replace(self.path)
 
-    def check_format(self) -> None:
+    def format(self) -> int:
         with self.reading() as connection:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-        if version != FORMAT_VERSION:
-            raise ArchiveError(
-                f"{self.folder}: the archive has format {version}, and this samehand reads format {FORMAT_VERSION}. "
-                "Use the version that wrote it, or ingest the scans into a new archive."
-            )
+            return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
     def close(self) -> None:
         while self._idle:
@@ -61,6 +67,11 @@ class Database:
         """One unchanging view of the archive. It does not wait for writers."""
         with self._transaction("BEGIN") as connection:
             yield connection
+
+    def in_fresh_view(self, read: Callable[[sqlite3.Connection], int]) -> int:
+        """As the archive is now, whatever view this thread has."""
+        with self._explaining(), self._connection() as connection:
+            return read(connection)
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -106,6 +117,7 @@ class Database:
             isolation_level=None,
             check_same_thread=False,
         )
+        connection.text_factory = lambda text: text.decode(errors="replace")  # damage is for the checksums to find
         connection.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST;"
             f"PRAGMA wal_autocheckpoint = {CHECKPOINT_EVERY}; PRAGMA journal_size_limit = {CHECKPOINT_EVERY * 4096};"

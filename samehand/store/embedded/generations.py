@@ -1,37 +1,44 @@
 """Everything that an embedded archive keeps under one model. Each method works inside its caller's transaction."""
 
-from collections.abc import Iterable, Sequence
+import json
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from sqlite3 import Connection
 
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.description import Description
+from samehand.handwriting.description import SHORT_LENGTH, Description
 from samehand.handwriting.graphemes.tokens import LEVELS, document_frequency
 from samehand.handwriting.model import Model
-from samehand.store.embedded.rows import Rows, append_rows
+from samehand.store.decoding import decoded
+from samehand.store.embedded.rows import PARTS, ROW, Extent, Extents, Rows, append_rows, earlier_extents
 from samehand.store.embedded.scans import NO_SCORE
-from samehand.store.embedded.tables import ANY_OF, keys, listed, pages_with, read_pages
+from samehand.store.embedded.tables import ANY_OF, is_intact, keys, listed, pages_with, read_pages
 from samehand.store.filters import INDEXED, Filter
-from samehand.store.interface import Candidate
+from samehand.store.interface import Candidate, Damaged
 
 NO_TOKENS = dict.fromkeys(LEVELS, np.zeros(0, np.uint16))
 
 
 def add_generation(connection: Connection, model: Model, role: str) -> None:
-    number = connection.execute("INSERT INTO generations (model_id, role) VALUES (?, ?)", (model.id, role)).lastrowid
-    connection.execute("INSERT INTO models VALUES (?, ?)", (number, model.to_bytes()))
-    connection.executemany(
-        "INSERT INTO frequencies VALUES (?, ?, zeroblob(?))",
-        [(number, level, 4 * model.vocabularies[level].size) for level in LEVELS],
-    )
+    query = "INSERT INTO generations (model_id, role, files) VALUES (?, ?, ?)"
+    number = connection.execute(query, (model.id, role, json.dumps(dict.fromkeys(PARTS, Extent())))).lastrowid
+    connection.execute("INSERT INTO models VALUES (?, ?, ?)", (number, data := model.to_bytes(), zlib.crc32(data)))
+    for level in LEVELS:
+        zeros = bytes(4 * model.vocabularies[level].size)
+        connection.execute("INSERT INTO frequencies VALUES (?, ?, ?, ?)", (number, level, zeros, zlib.crc32(zeros)))
 
 
 def generations(connection: Connection, folder: Path) -> list["Generation"]:
-    rows = connection.execute("SELECT number, model_id, role, rows, pages FROM generations")
-    return [Generation(connection, folder, *row) for row in rows]
+    return [Generation(connection, folder, *row) for row in connection.execute("SELECT * FROM generations")]
+
+
+def token_bytes(tokens: Mapping[str, NDArray[np.uint16]]) -> bytes:
+    return b"".join(tokens[level].astype("<u2").tobytes() for level in LEVELS)
 
 
 @dataclass
@@ -43,60 +50,85 @@ class Generation:
     role: str
     rows: int
     pages: int
+    files: str | None = None
+
+    @cached_property
+    def extents(self) -> Extents:
+        if self.files is None:
+            return earlier_extents(self.folder, self.number, self.rows)
+        try:
+            stored = json.loads(self.files)
+            extents = {part: Extent(*stored[part]) for part in PARTS}
+        except (ValueError, KeyError, TypeError):
+            extents = {}
+        units = {"rows": ROW.itemsize, "short": SHORT_LENGTH}
+        if not extents or any(extents[part].length != self.rows * size for part, size in units.items()):
+            raise Damaged(self.folder, "the list of the flat files")
+        return extents
 
     def model_bytes(self) -> bytes:
-        query = "SELECT data FROM models WHERE generation = ?"
-        return bytes(self.connection.execute(query, (self.number,)).fetchone()[0])
+        query = "SELECT * FROM models WHERE generation = ?"
+        _, data, *checksum = self.connection.execute(query, (self.number,)).fetchone() or (None, None)
+        if not is_intact(data, checksum):
+            raise Damaged(self.folder, "the model")
+        return bytes(data)
 
     def frequencies(self, level: str) -> NDArray[np.int64]:
-        query = "SELECT data FROM frequencies WHERE generation = ? AND level = ?"
-        (data,) = self.connection.execute(query, (self.number, level)).fetchone()
+        query = "SELECT data, checksum FROM frequencies WHERE generation = ? AND level = ?"
+        data, *checksum = self.connection.execute(query, (self.number, level)).fetchone() or (None,)
+        if not is_intact(data, checksum):
+            raise Damaged(self.folder, f"the count of {level}")
         return np.frombuffer(data, "<i4").astype(np.int64)
 
     def add(self, pages: Sequence[tuple[int, Description]]) -> None:
         if not pages:
             return
-        *first_rows, self.rows = append_rows(self.folder, self.number, self.rows, pages)
-        self.connection.executemany(
-            "INSERT INTO descriptions VALUES (?, ?, ?, ?)",
-            (
-                (self.number, key, first, replace(whole, tokens=NO_TOKENS).to_bytes())
-                for (key, whole), first in zip(pages, first_rows, strict=True)
-            ),
-        )
+        *first_rows, self.rows = append_rows(self.folder, self.number, self.extents, pages)
+        for (key, whole), first in zip(pages, first_rows, strict=True):
+            data = replace(whole, tokens=NO_TOKENS).to_bytes()
+            row = self.number, key, first, data, zlib.crc32(data + token_bytes(whole.tokens))
+            self.connection.execute("INSERT INTO descriptions VALUES (?, ?, ?, ?, ?)", row)
         self._count([description.tokens for _, description in pages], 1)
 
     def drop(self, page_keys: Iterable[int]) -> None:
         dropped = self.connection.execute(
-            f"DELETE FROM descriptions WHERE generation = ? AND page {ANY_OF} RETURNING page, first_row",
+            f"DELETE FROM descriptions WHERE generation = ? AND page {ANY_OF} RETURNING *",
             (self.number, *listed(page_keys)),
         ).fetchall()
         if dropped:
-            self.connection.executemany("INSERT INTO dead VALUES (?, ?)", [(self.number, key) for key, _ in dropped])
-            rows = Rows.open(self.folder, self.number, self.rows)
-            self._count([rows.tokens_of(row) for _, row in dropped], -1)
+            self.connection.executemany("INSERT INTO dead VALUES (?, ?)", [row[:2] for row in dropped])
+            rows = Rows.open(self.folder, self.number, self.extents)
+            self._count([self._tokens(rows, *row[2:]) for row in dropped], -1)
+
+    def _tokens(self, rows: Rows, first: int, data: bytes, *checksum: int) -> dict[str, NDArray[np.uint16]]:
+        """Those of a description, which is checked with them."""
+        if first in range(self.rows) and is_intact(data, checksum, token_bytes(tokens := rows.tokens_of(first))):
+            return tokens
+        raise Damaged(self.folder, "a page's description")
 
     def _count(self, pages: Sequence[dict[str, NDArray[np.uint16]]], sign: int) -> None:
         for level in LEVELS:
             counts = self.frequencies(level)
             counts += sign * document_frequency([tokens[level] for tokens in pages], len(counts))
             self.connection.execute(
-                "UPDATE frequencies SET data = ? WHERE generation = ? AND level = ?",
-                (counts.astype("<i4").tobytes(), self.number, level),
+                "UPDATE frequencies SET data = ?, checksum = ? WHERE generation = ? AND level = ?",
+                (data := counts.astype("<i4").tobytes(), zlib.crc32(data), self.number, level),
             )
         self.pages += sign * len(pages)
         self.connection.execute(
-            "UPDATE generations SET rows = ?, pages = ? WHERE number = ?", (self.rows, self.pages, self.number)
+            "UPDATE generations SET rows = ?, pages = ?, files = ? WHERE number = ?",
+            (self.rows, self.pages, json.dumps(self.extents), self.number),
         )
 
     def descriptions(self, rows: Rows, ids: Iterable[str]) -> dict[str, Description]:
         found = {}
-        for page_id, first, data in self.connection.execute(
-            "SELECT id, first_row, data FROM pages CROSS JOIN descriptions"
+        for page_id, _, _, first, data, *checksum in self.connection.execute(
+            "SELECT id, descriptions.* FROM pages CROSS JOIN descriptions"
             f" ON generation = ? AND descriptions.page = key WHERE id {ANY_OF}",
             (self.number, *listed(ids)),
         ):
-            found[page_id] = replace(Description.from_bytes(data), tokens=rows.tokens_of(first))
+            tokens = self._tokens(rows, first, data, *checksum)
+            found[page_id] = replace(decoded(self.folder, Description, data), tokens=tokens)
         return found
 
     def lacking(self, ids: Iterable[str] | None = None) -> list[tuple[int, str, str]]:

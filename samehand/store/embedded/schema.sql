@@ -11,37 +11,46 @@ CREATE TABLE pages (
     named_writer TEXT,
     collection TEXT,
     decade TEXT,
-    "group" TEXT
+    "group" TEXT,
+    writer_key TEXT
 );
 CREATE INDEX pages_in_order ON pages (source, page);
 
 -- Apart from `pages`, so that counting does not read through transcriptions.
-CREATE TABLE records (page INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, data TEXT NOT NULL);
+-- Each `checksum` is a CRC-32: SQLite does not notice a changed byte in a value. Outlines hold their own.
+CREATE TABLE records (page INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, data TEXT NOT NULL, checksum INTEGER);
 CREATE TABLE outlines (page INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, data BLOB NOT NULL);
 CREATE TABLE thumbnails (page INTEGER PRIMARY KEY REFERENCES pages ON DELETE CASCADE, data BLOB NOT NULL);
 CREATE TABLE terms (term TEXT NOT NULL, page INTEGER NOT NULL, PRIMARY KEY (term, page)) WITHOUT ROWID;
 
--- One for each model. `rows` is how much of its flat files is committed.
+-- One for each model. `rows` is how much of its flat files is committed, and `files` has their lengths and checksums.
 CREATE TABLE generations (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     model_id TEXT NOT NULL,
     role TEXT NOT NULL CHECK (role IN ('current', 'next', 'old')),
     rows INTEGER NOT NULL DEFAULT 0,
-    pages INTEGER NOT NULL DEFAULT 0
+    pages INTEGER NOT NULL DEFAULT 0,
+    files TEXT
 );
-CREATE TABLE models (generation INTEGER PRIMARY KEY REFERENCES generations ON DELETE CASCADE, data BLOB NOT NULL);
+CREATE TABLE models (
+    generation INTEGER PRIMARY KEY REFERENCES generations ON DELETE CASCADE,
+    data BLOB NOT NULL,
+    checksum INTEGER
+);
 CREATE TABLE frequencies (
     generation INTEGER NOT NULL REFERENCES generations ON DELETE CASCADE,
     level TEXT NOT NULL,
     data BLOB NOT NULL,
+    checksum INTEGER,
     PRIMARY KEY (generation, level)
 );
--- Without the tokens, which are in the flat files at `first_row`.
+-- Without the tokens, which are in the flat files at `first_row`. The checksum covers them too.
 CREATE TABLE descriptions (
     generation INTEGER NOT NULL,
     page INTEGER NOT NULL,
     first_row INTEGER NOT NULL,
     data BLOB NOT NULL,
+    checksum INTEGER,
     PRIMARY KEY (generation, page)
 );
 -- Pages that are gone, but whose rows stay in the flat files until the next refit.
@@ -51,7 +60,7 @@ CREATE TABLE dead (
     PRIMARY KEY (generation, page)
 ) WITHOUT ROWID;
 
-CREATE TABLE state (name TEXT PRIMARY KEY, data BLOB NOT NULL);
+CREATE TABLE state (name TEXT PRIMARY KEY, data BLOB NOT NULL, checksum INTEGER);
 CREATE TABLE matches (
     a TEXT NOT NULL REFERENCES pages (id) ON DELETE CASCADE,
     b TEXT NOT NULL REFERENCES pages (id) ON DELETE CASCADE,

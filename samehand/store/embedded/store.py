@@ -2,43 +2,63 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import astuple, replace
+from dataclasses import astuple
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
 
 import numpy as np
 from more_itertools import chunked
 from numpy.typing import NDArray
 
-from samehand.errors import ArchiveError
-from samehand.handwriting.description import Description
+from samehand.errors import ArchiveError, NoArchive
+from samehand.handwriting.description import SHORT_LENGTH, Description
 from samehand.handwriting.graphemes.tokens import LEVELS, token_weights
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
 from samehand.page import Page
-from samehand.store.embedded import scans, tables
+from samehand.store.decoding import decoded
+from samehand.store.embedded import scans, tables, upkeep
 from samehand.store.embedded.database import Database
 from samehand.store.embedded.generations import Generation, add_generation, generations
-from samehand.store.embedded.rows import Rows, delete_rows
+from samehand.store.embedded.rows import Checked, Rows, delete_rows, file_of, require_length
 from samehand.store.filters import INDEXED, Filter
-from samehand.store.interface import Candidate, Counted, Match, Redone, StaleModel, StoredPage
+from samehand.store.interface import (
+    FORMAT_VERSION,
+    Candidate,
+    Change,
+    Counted,
+    Damaged,
+    Fault,
+    Match,
+    Redone,
+    StaleModel,
+    StoredPage,
+    changed,
+)
 
 # Pages read or changed in one transaction, so that memory stays flat and other writers get their turn.
 BATCH = 2000
+REDONE_AT_ONCE = 100
 
 
 class EmbeddedStore:
-    def __init__(self, location: str, *, create: bool = False) -> None:
+    def __init__(self, location: str, *, create: bool = False, state: Mapping[str, bytes] | None = None) -> None:
         self._folder = Path(location).expanduser().resolve()
         self.location = str(self._folder)
         self._database = Database(self._folder)
         self._mapped: tuple[tuple[int, int], Rows] | None = None
+        self._checked = Checked()
+
+        def fill(connection: Connection) -> None:
+            add_generation(connection, Model.starter(), "current")
+            for name, value in (state or {}).items():
+                tables.write_state(connection, name, value)
+
         if not self._database.path.exists():
             if not create:
-                raise ArchiveError(f"{location}: there is no archive here. Make one with `samehand ingest`.")
-            self._database.create(lambda connection: add_generation(connection, Model.starter(), "current"))
-        self._database.check_format()
+                raise NoArchive(f"{location}: there is no archive here. Make one with `samehand ingest`.")
+            self._database.create(fill)
+        self.format = self._database.format()
 
     def close(self) -> None:
         self._mapped = None
@@ -48,11 +68,12 @@ class EmbeddedStore:
         latest = {stored.page.id: stored for stored in pages}
         outlines = {id_: stored.outlines.to_bytes() for id_, stored in latest.items() if stored.outlines is not None}
         with self._database.writing() as connection:
-            self._delete(connection, list(latest))
+            earlier = {page.id: page for page in self._delete(connection, list(latest))}
             generation = self._generation(connection, model_id, "current")
             described = []
             for page_id, stored in latest.items():
-                key = tables.insert_page(connection, stored.page)
+                record = stored.over(earlier[page_id]) if stored.over and page_id in earlier else stored.page
+                key = tables.insert_page(connection, record)
                 if page_id in outlines:
                     connection.execute("INSERT INTO outlines VALUES (?, ?)", (key, outlines[page_id]))
                 if stored.thumbnail:
@@ -61,24 +82,24 @@ class EmbeddedStore:
                     described.append((key, stored.description))
             generation.add(described)
 
-    def update(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    def update(self, changes: Mapping[str, Change]) -> None:
         with self._database.writing() as connection:
             for ids in chunked(changes, BATCH):
                 for key, page in tables.read_pages(connection, "id", ids).items():
-                    tables.change_page(connection, key, page, replace(page, **changes[page.id]))
+                    tables.change_page(connection, key, page, changed(page, changes[page.id]))
 
     def remove(self, ids: Sequence[str]) -> int:
         with self._database.writing() as connection:
-            return sum(self._delete(connection, batch) for batch in chunked(ids, BATCH))
+            return sum(len(self._delete(connection, batch)) for batch in chunked(ids, BATCH))
 
-    def _delete(self, connection: Connection, ids: Sequence[str]) -> int:
+    def _delete(self, connection: Connection, ids: Sequence[str]) -> list[Page]:
         pages = tables.read_pages(connection, "id", ids)
         for generation in generations(connection, self._folder) if pages else ():
             if generation.role != "old":
                 generation.drop(pages)
         for key, page in pages.items():
             tables.delete_page(connection, key, page)
-        return len(pages)
+        return list(pages.values())
 
     def pages(self, ids: Sequence[str]) -> dict[str, Page]:
         with self._database.reading() as connection:
@@ -87,7 +108,7 @@ class EmbeddedStore:
     def outlines(self, ids: Sequence[str]) -> dict[str, Outlines]:
         with self._database.reading() as connection:
             blobs = tables.read_blobs(connection, "outlines", ids)
-        return {page_id: Outlines.from_bytes(data) for page_id, data in blobs}
+        return {page_id: decoded(self.location, Outlines, data) for page_id, data in blobs}
 
     def thumbnails(self, ids: Sequence[str]) -> dict[str, bytes]:
         with self._database.reading() as connection:
@@ -100,6 +121,9 @@ class EmbeddedStore:
     def scan(self, where: Filter = ()) -> Iterator[Page]:
         for ids in chunked(self._ids(where, 0, -1), BATCH):
             yield from self._in_order(ids)
+
+    def ids(self) -> list[str]:
+        return self._ids((), 0, -1)
 
     def find(self, where: Filter = (), *, offset: int = 0, limit: int = 100) -> list[Page]:
         return self._in_order(self._ids(where, offset, limit))
@@ -118,7 +142,7 @@ class EmbeddedStore:
         with self._database.reading() as connection:
             if INDEXED in where:
                 # Every search asks this, and the flat files answer without reading a row for each page.
-                with self._described(self.model_id()) as (generation, rows):
+                with self._described(self.model_id(), "rows") as (generation, rows):
                     return int(np.count_nonzero(generation.passing(rows, where) & rows.firsts()))
             condition, values = tables.condition(where)
             return int(connection.execute(f"SELECT count(*) FROM pages WHERE {condition}", values).fetchone()[0])
@@ -136,14 +160,16 @@ class EmbeddedStore:
     def nearest_by_signature(
         self, model_id: str, short: NDArray[np.int8], where: Filter, limit: int
     ) -> list[Candidate]:
-        with self._described(model_id) as (generation, rows):
-            scores = scans.signature_scores(rows.short, rows.pages, np.array(short, np.int8, order="C"))
+        query = np.array(short, np.int8, order="C").reshape(len(short), SHORT_LENGTH)
+        with self._described(model_id, "rows", "short") as (generation, rows):
+            scores = scans.signature_scores(rows.short, rows.pages, query)
             return generation.best(rows, scores, where, limit)
 
     def nearest_by_tokens(
         self, model_id: str, level: str, tokens: NDArray[np.uint16], idf: NDArray[np.float64], where: Filter, limit: int
     ) -> list[Candidate]:
-        with self._described(model_id) as (generation, rows):
+        with self._described(model_id, "rows", level) as (generation, rows):
+            idf = idf.reshape(generation.frequencies(level).shape)  # the loop takes each token for a place in it
             ends = rows.ends[:, LEVELS.index(level)].copy()
             scores = scans.token_scores(rows.tokens[level], ends, token_weights(tokens, idf), idf)
             return generation.best(rows, scores, where, limit)
@@ -154,7 +180,7 @@ class EmbeddedStore:
             return generation.frequencies(level), generation.pages
 
     def short_signatures(self, model_id: str, where: Filter = ()) -> Iterator[tuple[list[str], NDArray[np.int8]]]:
-        with self._described(model_id) as (generation, rows):
+        with self._described(model_id, "rows", "short") as (generation, rows):
             chosen = np.flatnonzero(generation.passing(rows, where) & rows.firsts())
         for start in range(0, len(chosen), BATCH):
             batch = chosen[start : start + BATCH]
@@ -218,17 +244,24 @@ class EmbeddedStore:
         raise StaleModel(f"{self.location}: model {model_id} is no longer the archive's {roles[0]} one. Try again.")
 
     @contextmanager
-    def _described(self, model_id: str) -> Iterator[tuple[Generation, Rows]]:
+    def _described(self, model_id: str, *scanned: str) -> Iterator[tuple[Generation, Rows]]:
+        """The flat files that are named may be scanned: they have been checked."""
         with self._database.reading() as connection:
             generation = self._generation(connection, model_id, "current")
             version, mapped = (generation.number, generation.rows), self._mapped
-            if mapped is None or mapped[0] != version:
-                try:
-                    mapped = self._mapped = version, Rows.open(self._folder, *version)
-                except FileNotFoundError as error:
-                    raise StaleModel(
-                        f"{error.filename} is missing. Unless a refit has just ended, restore the archive from a copy."
-                    ) from error
+            try:
+                for part, extent in generation.extents.items():
+                    path = file_of(self._folder, generation.number, part)
+                    if part in scanned:
+                        self._checked.require(path, extent)
+                    elif extent.length:
+                        require_length(path, extent.length)
+                if mapped is None or mapped[0] != version:
+                    mapped = self._mapped = version, Rows.open(self._folder, generation.number, generation.extents)
+            except (Damaged, FileNotFoundError):
+                if self._database.in_fresh_view(upkeep.current_number) == generation.number:
+                    raise
+                raise StaleModel(f"{self.location}: its model has just changed. Try again.") from None
             yield generation, mapped[1]
 
     @contextmanager
@@ -247,14 +280,17 @@ class EmbeddedStore:
 
     def state(self, name: str) -> bytes | None:
         with self._database.reading() as connection:
-            row = connection.execute("SELECT data FROM state WHERE name = ?", (name,)).fetchone()
-        return bytes(row[0]) if row else None
+            row = connection.execute("SELECT * FROM state WHERE name = ?", (name,)).fetchone()
+        if row and not tables.is_intact(row[1], row[2:]):
+            raise Damaged(self.location, f"its {name}")
+        return bytes(row[1]) if row else None
 
     def put_state(self, name: str, value: bytes | None) -> None:
         with self._database.writing() as connection:
-            connection.execute("DELETE FROM state WHERE name = ?", (name,))
-            if value is not None:
-                connection.execute("INSERT INTO state VALUES (?, ?)", (name, value))
+            if value is None:
+                connection.execute("DELETE FROM state WHERE name = ?", (name,))
+            else:
+                tables.write_state(connection, name, value)
 
     def state_names(self) -> list[str]:
         with self._database.reading() as connection:
@@ -278,3 +314,29 @@ class EmbeddedStore:
             if len(rows) < BATCH:
                 return
             last = rows[-1][:2]
+
+    def upgrade(self) -> None:
+        with self._database.writing() as connection:
+            if self._database.format() != FORMAT_VERSION:  # or another process was quicker
+                upkeep.upgrade(connection, self._folder)
+        self.format = FORMAT_VERSION
+
+    def faults(self) -> list[Fault]:
+        with self._database.reading() as connection:
+            return list(upkeep.faults(connection, self._folder))
+
+    def reindex(self) -> None:
+        with self._database.writing() as connection:
+            connection.execute("REINDEX")
+            upkeep.rewrite_pages(connection)
+
+    def redescribe(self, model: Model, describe: Callable[[list[str]], list[Redone]]) -> None:
+        def redo(ids: list[str]) -> None:
+            for batch in chunked(ids, REDONE_AT_ONCE):
+                self.put_redone(model.id, describe(batch))
+
+        with self._database.writing() as connection:
+            connection.execute("UPDATE generations SET role = 'old' WHERE role = 'next'")
+            add_generation(connection, model, "next")
+        redo(self.to_redo(model.id))
+        self.finish_refit(model.id, redo)

@@ -1,16 +1,17 @@
 """Page records and filters in SQL. Each function works inside its caller's transaction."""
 
 import json
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
-from typing import Any, get_args
+from typing import Any, TypeGuard, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samehand.page import Page
 from samehand.store.filters import INDEXED, Clause, Filter, storable
-from samehand.store.interface import Counted
+from samehand.store.interface import Counted, Damaged
 from samehand.store.places import stored_terms
 
 # Any number of values in one parameter, a JSON array.
@@ -22,12 +23,31 @@ def listed(values: Iterable[object]) -> tuple[str]:
     return (json.dumps(list(values), ensure_ascii=False),)
 
 
+def is_intact(data: object, checksum: Sequence[int | None], *more: bytes) -> TypeGuard[bytes]:
+    """`checksum` is the rest of a row, which in the earlier format is empty."""
+    return isinstance(data, bytes) and (not checksum or checksum[0] == zlib.crc32(b"".join([data, *more])))
+
+
 def read_pages(connection: Connection, column: str, values: Iterable[str | int]) -> dict[int, Page]:
     """By key, the pages whose `id` or `key` is one of the values."""
     rows = connection.execute(
-        f"SELECT key, data FROM pages JOIN records ON records.page = key WHERE {column} {ANY_OF}", listed(values)
+        f"SELECT source, records.* FROM pages JOIN records ON records.page = key WHERE {column} {ANY_OF}",
+        listed(values),
     )
-    return {key: Page(**json.loads(data)) for key, data in rows}
+    pages = {}
+    for source, key, data, *checksum in rows:
+        if (page := page_in(data, checksum)) is None:
+            raise Damaged(source, "the archive's record of it")
+        pages[key] = page
+    return pages
+
+
+def page_in(data: object, checksum: Sequence[int | None]) -> Page | None:
+    """None if the record is damaged."""
+    try:
+        return Page(**json.loads(data)) if isinstance(data, str) and is_intact(data.encode(), checksum) else None
+    except (ValueError, TypeError):
+        return None
 
 
 def read_blobs(connection: Connection, table: str, ids: Iterable[str]) -> list[tuple[str, bytes]]:
@@ -35,28 +55,41 @@ def read_blobs(connection: Connection, table: str, ids: Iterable[str]) -> list[t
     return connection.execute(query, listed(ids)).fetchall()
 
 
-def _counted(page: Page) -> list[str | None]:
-    values = [getattr(page, field) for field in COUNTED]
-    return [None if value in (None, "") else storable(str(value)) for value in values]
+def columns(page: Page) -> dict[str, object]:
+    """Of its row in `pages`."""
+    counted = {field: getattr(page, field) for field in COUNTED}
+    own = {"id": page.id, "source": storable(page.source), "page": page.page, "ink_key": page.ink_key}
+    return own | {field: None if value in (None, "") else storable(str(value)) for field, value in counted.items()}
 
 
 def insert_page(connection: Connection, page: Page) -> int:
-    columns = ", ".join(f'"{field}"' for field in COUNTED)
+    row = columns(page)
+    names, marks = ", ".join(f'"{name}"' for name in row), ", ".join("?" * len(row))
     (key,) = connection.execute(
-        f"INSERT INTO pages (id, source, page, ink_key, {columns}) VALUES (?, ?, ?, ?{', ?' * len(COUNTED)}) "
-        "RETURNING key",
-        [page.id, storable(page.source), page.page, page.ink_key, *_counted(page)],
+        f"INSERT INTO pages ({names}) VALUES ({marks}) RETURNING key", [*row.values()]
     ).fetchone()
-    connection.execute("INSERT INTO records VALUES (?, ?)", (key, json.dumps(vars(page))))
+    _write_record(connection, key, page)
     _change_terms(connection, key, set(), stored_terms(page))
     return int(key)
 
 
-def change_page(connection: Connection, key: int, old: Page, new: Page) -> None:
-    columns = ", ".join(f'"{field}" = ?' for field in COUNTED)
-    connection.execute(f"UPDATE pages SET {columns} WHERE key = ?", [*_counted(new), key])
-    connection.execute("UPDATE records SET data = ? WHERE page = ?", (json.dumps(vars(new)), key))
-    _change_terms(connection, key, stored_terms(old), stored_terms(new))
+def change_page(connection: Connection, key: int, old: Page | None, new: Page) -> None:
+    """Without `old`, the page has no terms yet."""
+    row = columns(new)
+    del row["id"]
+    settings = ", ".join(f'"{name}" = ?' for name in row)
+    connection.execute(f"UPDATE pages SET {settings} WHERE key = ?", [*row.values(), key])
+    _write_record(connection, key, new)
+    _change_terms(connection, key, stored_terms(old) if old else set(), stored_terms(new))
+
+
+def _write_record(connection: Connection, key: int, page: Page) -> None:
+    data = json.dumps(vars(page))
+    connection.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", (key, data, zlib.crc32(data.encode())))
+
+
+def write_state(connection: Connection, name: str, value: bytes) -> None:
+    connection.execute("INSERT OR REPLACE INTO state VALUES (?, ?, ?)", (name, value, zlib.crc32(value)))
 
 
 def delete_page(connection: Connection, key: int, page: Page) -> None:
@@ -66,7 +99,7 @@ def delete_page(connection: Connection, key: int, page: Page) -> None:
 
 def _change_terms(connection: Connection, key: int, old: set[str], new: set[str]) -> None:
     connection.executemany("DELETE FROM terms WHERE term = ? AND page = ?", [(term, key) for term in old - new])
-    connection.executemany("INSERT INTO terms VALUES (?, ?)", [(term, key) for term in new - old])
+    connection.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?)", [(term, key) for term in new - old])
 
 
 def pages_with(clause: Clause) -> tuple[str, tuple[str, ...]]:

@@ -59,6 +59,8 @@ def record_fields(page: Page) -> Json:
         "ink_version": page.ink_version,
         "ink_key": page.ink_key,
         "writer": shown(page.named_writer),
+        "writer_key": shown(page.writer_key),
+        "writer_from": page.writer_from,
         "collection": shown(page.collection),
         "shelfmark": shown(page.shelfmark),
         "decade": page.decade,

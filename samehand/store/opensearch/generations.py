@@ -12,7 +12,7 @@ If the process dies before step 3, the first writer to be held up undoes step 1.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +42,7 @@ class Generations:
         except NoIndex:
             return False
 
-    def create(self, model: Model) -> None:
+    def create(self, model: Model, blobs: Mapping[str, bytes]) -> None:
         """The head is written last, so a creation that is cut short, or races another, is simply done again."""
         names, shards = self._names, wanted_shards() or 1
         with suppress(NoIndex):
@@ -55,7 +55,8 @@ class Generations:
         create_indices(self._connection, [names.of("state")], 1)
         lasting = [names.of(kind) for kind in ("outlines", "thumbnails", "matches")]
         create_indices(self._connection, [*lasting, *names.generation(model.id)], shards)
-        self._state.put_blob(f"{model.id}/model", model.to_bytes())
+        for name, value in {f"{model.id}/model": model.to_bytes(), **blobs}.items():
+            self._state.put_blob(name, value)
         self._connection.request("POST", "_aliases", {"actions": [self._point_at(model.id)]})
         facts = {"format": FORMAT_VERSION, "shards": shards, "model": model.id}
         with suppress(Conflict):
@@ -63,6 +64,9 @@ class Generations:
 
     def facts(self) -> Json:
         return dict(self._head()["_source"]["facts"])
+
+    def note(self, **facts: Any) -> None:
+        self._change(self._head(), **facts)
 
     def for_writing(self) -> Json:
         """The facts, once the archive's alias shows the generation that is written to."""

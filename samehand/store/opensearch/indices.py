@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from samehand.errors import ArchiveError, UsageError
 from samehand.mappings import FOLDER
-from samehand.store.interface import FORMAT_VERSION
 from samehand.store.opensearch.connection import Connection, Json, encode
 from samehand.store.opensearch.failures import Conflict, Forbidden, NoIndex, NotFound
 
+# In the names of indices, templates and scripts. It stays while an archive can be upgraded in its own indices.
+INDEX_VERSION = 2
 # Templates whose patterns overlap must differ in priority, and ours start with a wildcard: so, numbers that others
 # are unlikely to have taken, above those of the templates that ship with either engine.
 FIRST_PRIORITY = 5170
@@ -26,7 +27,7 @@ SCRIPT_CONTEXTS = {
     "frequencies-shard": "aggs_combine",
     "frequencies-gather": "aggs_reduce",
 }
-# Other clients call this by name, so its name has no format version.
+# Other clients call this by name, so its name has no version.
 SEARCH_TEMPLATE = "same-hand"
 
 
@@ -51,20 +52,20 @@ class Names:
 
 
 def concrete(alias: str) -> str:
-    return f"{alias}.{FORMAT_VERSION}"
+    return f"{alias}.{INDEX_VERSION}"
 
 
 def script_id(name: str) -> str:
-    return f"samehand-{FORMAT_VERSION}-{name}"
+    return f"samehand-{INDEX_VERSION}-{name}"
 
 
 def templates() -> dict[str, Json]:
     found = {}
     for priority, path in enumerate(sorted((FOLDER / "templates").glob("*.json")), FIRST_PRIORITY):
         template = json.loads(path.read_text())
-        template["mappings"]["_meta"] = {"samehand": FORMAT_VERSION}
+        template["mappings"]["_meta"] = {"samehand": INDEX_VERSION}
         found[script_id(path.stem)] = {
-            "index_patterns": [f"*.samehand.{path.stem}*.{FORMAT_VERSION}"],
+            "index_patterns": [f"*.samehand.{path.stem}*.{INDEX_VERSION}"],
             "priority": priority,
             "template": template,
             "_meta": {"digest": hashlib.sha256(encode(template)).hexdigest()},
@@ -115,15 +116,25 @@ def create_indices(connection: Connection, aliases: list[str], shards: int) -> N
                 "PUT", concrete(alias), {"settings": {"number_of_shards": shards}, "aliases": {alias: {}}}
             )
         (mapping,) = connection.request("GET", f"{concrete(alias)}/_mapping").values()
-        if mapping["mappings"].get("_meta", {}).get("samehand") != FORMAT_VERSION:
+        if mapping["mappings"].get("_meta", {}).get("samehand") != INDEX_VERSION:
             drop_indices(connection, [alias])
             raise ArchiveError(
                 f"{connection.url}: samehand's index templates are missing, and this user may not install them. "
                 f"Have the administrator run `samehand install {connection.url}`."
             )
+        add_missing_fields(connection, alias)
 
     with ThreadPoolExecutor(len(aliases)) as threads:
         list(threads.map(create, aliases))
+
+
+def add_missing_fields(connection: Connection, alias: str) -> None:
+    """To an index that was made from an earlier release's template."""
+    kind = alias.split(".")[2]
+    wanted = templates()[script_id(kind)]["template"]["mappings"]["properties"]
+    (mapping,) = connection.request("GET", f"{concrete(alias)}/_mapping").values()
+    if missing := {name: field for name, field in wanted.items() if name not in mapping["mappings"]["properties"]}:
+        connection.request("PUT", f"{concrete(alias)}/_mapping", {"properties": missing})
 
 
 def drop_indices(connection: Connection, aliases: list[str]) -> None:

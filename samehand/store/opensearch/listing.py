@@ -45,6 +45,11 @@ def scan(connection: Connection, index: str, where: Filter) -> Iterator[Page]:
     return map(page_of, connection.sorted_hits(index, body, size=PAGES_PER_REQUEST))
 
 
+def ids(connection: Connection, index: str) -> list[str]:
+    hits = connection.sorted_hits(index, {"stored_fields": "_none_", "sort": [{"id": "asc"}]}, size=MAX_HITS)
+    return [hit["sort"][0] for hit in hits]
+
+
 def find(connection: Connection, index: str, where: Filter, offset: int, limit: int) -> list[Page]:
     body = {"stored_fields": "_none_", "query": filter_query(where), "sort": IN_ORDER}
     if offset:

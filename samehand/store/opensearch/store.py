@@ -4,26 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from functools import partial
 
 import numpy as np
+from more_itertools import chunked
 from numpy.typing import NDArray
 
 from samehand.addresses import parse_location
-from samehand.errors import ArchiveError
+from samehand.errors import NoArchive
 from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
 from samehand.page import Page
-from samehand.store.filters import Filter
-from samehand.store.interface import FORMAT_VERSION, Candidate, Counted, Match, Redone, StoredPage
+from samehand.polling import acquire
+from samehand.store import migration
+from samehand.store.decoding import decoded
+from samehand.store.filters import INDEXED, Filter
+from samehand.store.interface import (
+    EARLIER_FORMAT,
+    FORMAT_VERSION,
+    Candidate,
+    Change,
+    Counted,
+    Damaged,
+    Fault,
+    Match,
+    Redone,
+    StoredPage,
+)
 from samehand.store.opensearch import candidates, listing
-from samehand.store.opensearch.connection import Connection
+from samehand.store.opensearch.connection import IDS_PER_REQUEST, Connection
 from samehand.store.opensearch.documents import from_text, page_of
 from samehand.store.opensearch.failures import NoIndex
 from samehand.store.opensearch.frequencies import Frequencies
 from samehand.store.opensearch.generations import Generations
-from samehand.store.opensearch.indices import Names, install_if_allowed
+from samehand.store.opensearch.indices import Names, add_missing_fields, install_if_allowed
 from samehand.store.opensearch.matches import read_matches, write_matches
 from samehand.store.opensearch.state import State
 from samehand.store.opensearch.writing import Writer
@@ -33,7 +48,7 @@ NAMED = "named/"
 
 
 class OpenSearchStore:
-    def __init__(self, location: str, *, create: bool = False) -> None:
+    def __init__(self, location: str, *, create: bool = False, state: Mapping[str, bytes] | None = None) -> None:
         server, name = parse_location(location)
         self.location = f"{server.url}/{name}"
         self._connection = connection = Connection(server)
@@ -46,13 +61,10 @@ class OpenSearchStore:
             install_if_allowed(connection)
         if not self._generations.exists():
             if not create:
-                raise ArchiveError(f"{self.location}: there is no archive here. Make one with `samehand ingest`.")
-            self._generations.create(Model.starter())
-        if (found := self._generations.facts()["format"]) != FORMAT_VERSION:
-            raise ArchiveError(
-                f"{self.location}: the archive is in format {found}, and this samehand reads {FORMAT_VERSION}. "
-                "Use the version that made it, or ingest the scans into a new archive."
-            )
+                raise NoArchive(f"{self.location}: there is no archive here. Make one with `samehand ingest`.")
+            self._generations.create(Model.starter(), {NAMED + name: value for name, value in (state or {}).items()})
+        facts = self._generations.facts()
+        self.format: int = EARLIER_FORMAT if facts.get("upgrading") else facts["format"]
 
     def close(self) -> None:
         self._connection.close()
@@ -72,7 +84,7 @@ class OpenSearchStore:
         with self._under(model_id):
             self._writer.put(model_id, pages)
 
-    def update(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    def update(self, changes: Mapping[str, Change]) -> None:
         self._writer.update(changes)
 
     def remove(self, ids: Sequence[str]) -> int:
@@ -86,7 +98,7 @@ class OpenSearchStore:
 
     def outlines(self, ids: Sequence[str]) -> dict[str, Outlines]:
         found = self._parts(self._names.of("outlines"), "outlines", ids)
-        return {id: Outlines.from_bytes(from_text(text)) for id, text in found}
+        return {id: decoded(self.location, Outlines, from_text(text)) for id, text in found}
 
     def thumbnails(self, ids: Sequence[str]) -> dict[str, bytes]:
         found = self._parts(self._names.of("thumbnails"), "thumbnail", ids)
@@ -95,10 +107,13 @@ class OpenSearchStore:
     def descriptions(self, model_id: str, ids: Sequence[str]) -> dict[str, Description]:
         with self._under(model_id):
             found = self._parts(self._names.descriptions(model_id), "description", ids)
-            return {id: Description.from_bytes(from_text(text)) for id, text in found}
+            return {id: decoded(self.location, Description, from_text(text)) for id, text in found}
 
     def scan(self, where: Filter = ()) -> Iterator[Page]:
         return listing.scan(self._connection, self._names.archive, where)
+
+    def ids(self) -> list[str]:
+        return listing.ids(self._connection, self._names.archive)
 
     def find(self, where: Filter = (), *, offset: int = 0, limit: int = 100) -> list[Page]:
         return listing.find(self._connection, self._names.archive, where, offset, limit)
@@ -136,6 +151,8 @@ class OpenSearchStore:
 
     def model_bytes(self, model_id: str) -> bytes:
         if (stored := self._state.blob(f"{model_id}/model")) is None:
+            if self.model_id() == model_id:
+                raise Damaged(self.location, "the model", "is missing")
             raise self._generations.stale()
         return stored
 
@@ -172,3 +189,41 @@ class OpenSearchStore:
     def matches(self, page_id: str | None = None) -> Iterator[Match]:
         ids = None if page_id is None else [page_id]
         return (match for _, match in read_matches(self._connection, self._names.of("matches"), ids))
+
+    def upgrade(self) -> None:
+        with acquire(lambda: self._state.lease("upgrade")):
+            facts = self._generations.for_writing()
+            if facts["format"] == EARLIER_FORMAT or facts.get("upgrading"):  # or another process was quicker
+                install_if_allowed(self._connection)
+                for model_id in filter(None, (facts["model"], facts["next"])):
+                    add_missing_fields(self._connection, self._names.pages(model_id))
+                # From here on the earlier release refuses the archive, and so adds no page that would be missed.
+                self._generations.note(format=FORMAT_VERSION, upgrading=True)
+                for ids in chunked(self.ids(), IDS_PER_REQUEST):
+                    thumbnails = self.thumbnails(ids)
+                    changes = {id: partial(migration.upgraded, thumbnail=thumbnails.get(id)) for id in ids}
+                    self._writer.update(changes, always=True)
+                self.put_state(migration.UNFINISHED_UPGRADE, b"")
+                self._generations.note(upgrading=False)
+        self.format = FORMAT_VERSION
+
+    def faults(self) -> list[Fault]:
+        """Lucene keeps checksums of its own files, and the cluster fails a shard whose files are damaged."""
+        return []
+
+    def reindex(self) -> None:
+        self._writer.update({id: {} for id in self.ids()}, always=True)
+
+    def redescribe(self, model: Model, describe: Callable[[list[str]], list[Redone]]) -> None:
+        def redo(ids: list[str]) -> None:
+            for batch in chunked(ids, IDS_PER_REQUEST):
+                self.put_redone(model.id, describe(batch))
+
+        if model.id != self.model_id():
+            self.begin_refit(model)
+            redo(self.to_redo(model.id))
+            self.finish_refit(model.id, redo)
+            return
+        self._state.put_blob(f"{model.id}/model", model.to_bytes())
+        for ids in chunked([page.id for page in self.scan((INDEXED,))], IDS_PER_REQUEST):
+            self._writer.put_descriptions(model.id, describe(ids))

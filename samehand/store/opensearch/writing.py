@@ -7,13 +7,13 @@ and a page that a crash left half replaced still has its old stamp, so the next 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
 
 from more_itertools import chunked
 
 from samehand.errors import ArchiveError
-from samehand.store.interface import Redone, StoredPage
+from samehand.store.interface import Change, Redone, StoredPage, changed
 from samehand.store.opensearch.connection import IDS_PER_REQUEST, Connection, Json, Write, unchanged_since
 from samehand.store.opensearch.documents import (
     caption,
@@ -45,19 +45,26 @@ class Writer:
     def put(self, model_id: str, pages: Sequence[StoredPage]) -> None:
         self.generations.require("model", model_id)
         for batch in chunked(list({stored.page.id: stored for stored in pages}.values()), IDS_PER_REQUEST):
-            records = [record_fields(stored.page) for stored in batch]
-            handwriting = [handwriting_fields(stored.description) if stored.description else {} for stored in batch]
-            self.connection.write(
-                write
-                for stored, record in zip(batch, records, strict=True)
-                for write in self._parts(model_id, stored, record)
-            )
-            outcomes = self._write_pages(
-                Write("index", self.names.pages(model_id), record["id"], record | fields)
-                for record, fields in zip(records, handwriting, strict=True)
-            )
-            replaced = [record["id"] for record, outcome in zip(records, outcomes, strict=True) if outcome == "updated"]
-            drop_matches(self.connection, self.names.of("matches"), replaced)
+            while batch:
+                batch = self._put(model_id, batch)
+
+    def _put(self, model_id: str, pages: list[StoredPage]) -> list[StoredPage]:
+        """Gives those whose record someone else wrote in between, which must be read and laid over again."""
+        index, parts, writes = self.names.pages(model_id), list[Write](), []
+        hits = page_hits(self.connection, index, [stored.page.id for stored in pages if stored.over])
+        present = {page_of(hit).id: hit for hit in hits}
+        for stored in pages:
+            hit = present.get(stored.page.id)
+            record = record_fields(stored.over(page_of(hit)) if stored.over and hit else stored.page)
+            parts += self._parts(model_id, stored, record)
+            body = record | (handwriting_fields(stored.description) if stored.description else {})
+            action = "create" if stored.over and not hit else "index"
+            writes.append(Write(action, index, stored.page.id, body, unchanged_since(hit) if hit else {}))
+        self.connection.write(parts)
+        outcomes = list(zip(pages, self._write_pages(writes), strict=True))
+        replaced = [stored.page.id for stored, outcome in outcomes if outcome == "updated"]
+        drop_matches(self.connection, self.names.of("matches"), replaced)
+        return [stored for stored, outcome in outcomes if outcome == "conflict"]
 
     def _parts(self, model_id: str, stored: StoredPage, record: Json) -> Iterator[Write]:
         parts = {
@@ -73,18 +80,19 @@ class Writer:
     def _write_pages(self, writes: Iterable[Write]) -> list[str]:
         return self.connection.write(writes, refresh=True, on_block=self.generations.wait_for_switch)
 
-    def update(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    def update(self, changes: Mapping[str, Change], *, always: bool = False) -> None:
+        """With `always`, the derived fields are written even if the record stays the same."""
         for ids in chunked(list(changes), IDS_PER_REQUEST):
             while ids:
-                ids = self._in_current(lambda model_id: self._update(model_id, ids, changes))  # noqa: B023 (called at once)
+                ids = self._in_current(lambda model_id: self._update(model_id, ids, changes, always))  # noqa: B023
 
-    def _update(self, model_id: str, ids: Sequence[str], changes: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    def _update(self, model_id: str, ids: Sequence[str], changes: Mapping[str, Change], always: bool) -> list[str]:
         """Gives the pages that someone else wrote in between, which must be read and changed again."""
         index, writes, captions = self.names.pages(model_id), [], []
         for hit in page_hits(self.connection, index, ids):
             page = page_of(hit)
-            before, after = record_fields(page), record_fields(replace(page, **changes[page.id]))
-            if after != before:
+            before, after = record_fields(page), record_fields(changed(page, changes[page.id]))
+            if always or after != before:
                 writes.append(Write("update", index, page.id, {"doc": after}, unchanged_since(hit)))
             if caption(after) != caption(before):
                 captions.append(Write("update", self.names.of("thumbnails"), page.id, {"doc": caption(after)}))
@@ -144,6 +152,14 @@ class Writer:
                     Write("index" if copy else "create", index, each.id, body, unchanged_since(copy) if copy else {})
                 )
             self.connection.write(writes, refresh=True)
+
+    def put_descriptions(self, model_id: str, pages: Sequence[Redone]) -> None:
+        """In place of those under the current model."""
+        index, descriptions = self.names.pages(model_id), self.names.descriptions(model_id)
+        self.connection.write(Write("index", descriptions, each.id, _described(each.description)) for each in pages)
+        self._write_pages(
+            Write("update", index, each.id, {"doc": handwriting_fields(each.description)}) for each in pages
+        )
 
     def level(self, model_id: str) -> list[str]:
         """Carry over what needs no describing. Gives the pages that do."""
