@@ -7,6 +7,8 @@ from samehand.errors import ArchiveError, InputError, NotFound, SamehandError, U
 
 if TYPE_CHECKING:
     from samehand.archive import Archive
+    from samehand.reports.citation import cite
+    from samehand.reports.forms import nearest_forms
     from samehand.search.queries import StoredQuery
     from samehand.verifying import verify, verify_known, verify_pairs
 
@@ -18,6 +20,8 @@ __all__ = [
     "SamehandError",
     "StoredQuery",
     "UsageError",
+    "cite",
+    "nearest_forms",
     "verify",
     "verify_known",
     "verify_pairs",
@@ -27,6 +31,8 @@ __all__ = [
 _MODULES = {
     "Archive": "archive",
     "StoredQuery": "search.queries",
+    "cite": "reports.citation",
+    "nearest_forms": "reports.forms",
     "verify": "verifying",
     "verify_known": "verifying",
     "verify_pairs": "verifying",

@@ -24,10 +24,13 @@ if TYPE_CHECKING:
     from samehand.records import (
         AdaptRecord,
         CheckRecord,
+        Citation,
         CopyRecord,
         DecisionRecord,
         FailedPair,
         FailureList,
+        Form,
+        FormsRecord,
         GroupRecord,
         IdentifyRecord,
         Image,
@@ -272,6 +275,18 @@ class Archive:
 
         return explained(compare(self.store, a, b, **options))
 
+    def nearest_forms(self, sample: QueryInput, at: Sequence[int], **options: Any) -> FormsRecord:
+        """`samehand.nearest_forms`, with rows for the writer's other pages and for rival hands."""
+        from samehand.reports.forms import nearest_forms
+
+        return nearest_forms(sample, at, store=self.store, **options)
+
+    def cite(self, what: Location | Mapping[str, Any]) -> Citation:
+        """Of a group, a page, or the record of a search, a verification or nearest forms."""
+        from samehand.reports.citation import cite, cite_stored
+
+        return cite(what) if isinstance(what, Mapping) else cite_stored(self.store, os.fspath(what))
+
     # Writers
 
     def group(self, *, progress: Progress | None = None) -> list[GroupRecord]:
@@ -309,6 +324,12 @@ class Archive:
         from samehand.reports.alphabet import typical_shapes
 
         return typical_shapes(self.store, pages, count)
+
+    def typical_forms(self, group: str, *, count: int = 16, scans: bool = True) -> list[Form]:
+        """The letter forms that a group's writer makes often and others seldom, each with its page and box."""
+        from samehand.reports.alphabet import typical_forms
+
+        return typical_forms(self.store, group, count, scans=scans)
 
     # People's decisions
 
@@ -431,23 +452,17 @@ class Archive:
         what: str | Iterable[SearchRecord],
         output: Output,
         *,
-        format: str | None = None,
         where: Where = (),
         text: str | None = None,
-        base_url: str | None = None,
+        **options: Any,
     ) -> int:
-        """Write "pages", "groups", or the hits of some search records, as csv, jsonl or iiif. Returns the count."""
-        from samehand.reports import export
+        """Write "pages", "groups", "hands", or the hits of some search records. Returns the count.
 
-        if not isinstance(what, str):
-            rows, what = export.hit_rows(what), "hits"
-        elif what in ("pages", "groups"):
-            chosen = self._filter(where, text)
-            rows = (export.page_rows if what == "pages" else export.group_rows)(self.store, chosen)
-        else:
-            raise UsageError(f"{what!r} cannot be exported. Give 'pages', 'groups', or the records of a search.")
-        title = f"{os.path.basename(self.store.location)}: {what}"
-        return export.export(self.store, rows, output, format=format, title=title, base_url=base_url)
+        Options are `format` (csv, jsonl, iiif or tei), `verdicts`, `volume_of`, `base_url`, `image_url` and `edit`.
+        """
+        from samehand.reports.export import export_chosen
+
+        return export_chosen(self.store, what, output, self._filter(where, text), **options)
 
     def copy_to(self, destination: Location, *, progress: Progress | None = None) -> CopyRecord:
         """Copy the archive to a new one, in either store. The scans are not needed."""

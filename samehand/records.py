@@ -211,6 +211,51 @@ class FailedPair(TypedDict):
     error: str
 
 
+class CitedPage(TypedDict):
+    name: str  # its shelfmark or file, and its leaf
+    id: str | None  # None if it is not in the archive
+    page: int
+    region: list[int] | None
+    sha256: str  # of its file
+
+
+class Citation(TypedDict):
+    text: str
+    pages: list[CitedPage]
+    model: str
+    version: str
+    date: str  # YYYY-MM-DD, UTC
+
+
+class Form(TypedDict):
+    """One letter, or a few that are joined."""
+
+    id: str | None  # of its page, if that is in the archive
+    name: str  # of its page
+    box: list[int]  # x, y, w, h on the page
+    picture: str  # a `data:` URI
+    likeness: NotRequired[float]  # to the form asked about: from 0 to 1
+
+
+class FormRow(TypedDict):
+    kind: Literal["page", "other", "writer", "rival"]
+    name: str  # of the page or the hand
+    example: str | None  # the id of the page, or of one in the hand
+    group: str | None
+    pages: list[CitedPage]  # looked through
+    forms: list[Form]  # the nearest first
+
+
+class FormsRecord(TypedDict):
+    query: str  # as typed
+    page: int
+    form: Form
+    choices: list[Form]  # the shorter and longer shapes at the point
+    rows: list[FormRow]
+    model: str
+    caution: str
+
+
 class JobRecord(TypedDict):
     running: bool
     waiting: int

@@ -28,11 +28,16 @@ class FileKind(NamedTuple):
 
 # A table with other columns may be a catalogue.
 CSV = FileKind(
-    "a CSV export", rb"(\xef\xbb\xbf)?(query,query_page|source,page)[,\r\n]", (".csv",), rb"[,;|\t\0]", "utf-8-sig"
+    "a CSV export",
+    rb"(\xef\xbb\xbf)?(query,query_page|source,page|volume,hand)[,\r\n]",
+    (".csv",),
+    rb"[,;|\t\0]",
+    "utf-8-sig",
 )
-JSON_LINES = FileKind("a JSON Lines export", rb'\{"(id|query)": ', (".jsonl", ".ndjson"))
+JSON_LINES = FileKind("a JSON Lines export", rb'\{"(id|query|volume)": ', (".jsonl", ".ndjson"))
 MANIFEST = FileKind("an exported manifest", rb'\{"@context": "http://iiif.io/api/presentation/3/context.json", "id": ')
 REPORT = FileKind("an HTML report", rb"<!doctype html>.*default-src 'none'; img-src data:;", (".html", ".htm"))
+TEI = FileKind("exported TEI", rb"<\?xml .*<!-- Hands exported by samehand -->")
 DASHBOARD = FileKind("a dashboard", rb'\{"id": "samehand-', (".ndjson",))
 
 

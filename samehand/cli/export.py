@@ -1,8 +1,9 @@
-"""Write an archive's pages, its groups, or the hits of a search, as CSV, JSON Lines or a IIIF manifest.
+"""Write an archive's pages, groups or hands, or the hits of a search, as CSV, JSON Lines, a IIIF manifest or TEI.
 
 samehand export pages --where date=..1800 --output early.csv
 samehand export groups --output writers.jsonl
-samehand export hits letter.jpg --output hits.json"""
+samehand export hands --where shelfmark="MS 12" --output hands.xml
+samehand export hits letter.jpg --verdict same --output hits.json"""
 
 from __future__ import annotations
 
@@ -21,21 +22,34 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("what", nargs="?", choices=["pages", "groups", "hits"], default="pages")
+    parser.add_argument("what", nargs="?", choices=["pages", "groups", "hands", "hits"], default="pages")
     parser.add_argument("images", nargs="*", metavar="IMAGE", help="the queries, for hits")
     add_archive(parser)
-    parser.add_argument("--output", metavar="FILE", help="ending in .csv, .jsonl or .json (default: standard output)")
-    parser.add_argument("--format", choices=["csv", "jsonl", "iiif"], help="default: by the file's ending, or csv")
+    parser.add_argument(
+        "--output", metavar="FILE", help="a .csv, .jsonl, .json or .xml file (default: standard output)"
+    )
+    parser.add_argument(
+        "--format", choices=["csv", "jsonl", "iiif", "tei"], help="default: by the file's ending, or csv"
+    )
+    parser.add_argument(
+        "--verdict",
+        action="append",
+        default=[],
+        choices=["same", "inconclusive", "different", "duplicate"],
+        help="only the hits with this verdict; may be repeated",
+    )
     parser.add_argument(
         "--base-url", metavar="URL", help="where a manifest will be published: its images are saved beside it"
     )
+    parser.add_argument("--volume-of", metavar="PAGE", help="only the volume that this page or file is in")
     add_json(parser)
     add_search(parser)
 
 
 def run(options: Namespace) -> int:
     if (options.what == "hits") != bool(options.images):
-        raise UsageError("`export hits` needs the query images, and `export pages` and `export groups` take none.")
+        raise UsageError("`export hits` needs the query images, and the other exports take none.")
+    options.all |= "different" in options.verdict
     errors: list[bool] = []
 
     def noting_errors(records: Iterable[SearchRecord]) -> Iterator[SearchRecord]:
@@ -57,9 +71,14 @@ def run(options: Namespace) -> int:
             where=options.where,
             text=options.text,
             base_url=options.base_url,
+            volume_of=options.volume_of,
+            verdicts=options.verdict,
         )
     if options.output:
         say(f"{plural(count, 'row')} written to {options.output}.")
+    manifest = options.format == "iiif" or (not options.format and str(options.output).lower().endswith(".json"))
+    if options.what == "hands" and manifest and not options.base_url:
+        say("Its addresses are placeholders. To publish it, export it to a file with --base-url.")
     if options.what == "groups" and not count:
         say("No page is in a group. `samehand group` makes the groups.")
     return exit_status(errors.count(False), errors.count(True))

@@ -18,6 +18,8 @@ INK = (48, 38, 30)
 RULE = (221, 213, 197)
 USED_INK = (0, 105, 235)  # no writing ink is this blue
 CONTEXT = 0.14  # the strength of the ink round a letter shape
+SCAN_CONTEXT = 0.25  # the same in a larger picture, where it helps to read the word
+MAX_GAIN = 2.5  # of a faint scan's contrast: more would turn the grain of the paper into ink
 # In writing sizes: two or three lines, which is about what an eye takes in when it judges a hand.
 STRIP_HEIGHT = 13.0
 
@@ -124,6 +126,16 @@ def letter_shape(outlines: Outlines, box: Box, side: int, *, reach: float = 0.0)
     shown, inside = (ink * CONTEXT).astype(np.uint8), np.s_[y0:y1, x0:x1]
     shown[inside] = ink[inside]
     return on_paper(shown)
+
+
+def spotlit(picture: Pixels, across: float, down: float) -> Pixels:
+    """With its paper and ink brought to one tone, and faded outside the given share of its width and height."""
+    height, width = picture.shape[:2]
+    y, x = np.abs(np.linspace(-1, 1, height))[:, None], np.abs(np.linspace(-1, 1, width))
+    strength = np.interp(np.maximum(x - across, y - down), (0, 0.12), (1, SCAN_CONTEXT))[..., None]
+    ink, paper = np.quantile(picture[::2, ::2], (0.01, 0.7), axis=(0, 1))
+    gain = min(MAX_GAIN, (np.mean(PAPER) - np.mean(INK)) / max(1.0, np.mean(paper - ink)))
+    return np.asarray((PAPER + gain * strength * (picture - paper)).clip(0, 255), np.uint8)
 
 
 def fitted(width: int, height: int, longest: int) -> Size:

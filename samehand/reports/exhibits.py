@@ -1,7 +1,7 @@
 """A page as it is shown: from its scan where that can still be read, or else from what the archive stores."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,13 +10,16 @@ import numpy as np
 
 from samehand.addresses import is_url
 from samehand.errors import InputError
+from samehand.page import Page
+from samehand.records import page_record
 from samehand.reports import drawing
-from samehand.reports.drawing import Pixels, Size
+from samehand.reports.drawing import Box, Pixels, Size
 from samehand.search.queries import Query, turn_to_read
 from samehand.sources.reading import picture
 
 # Twenty strips a search: fetching twenty scans from a library, or decoding twenty masters, is too much for that.
 MAX_PIXELS_FOR_A_STRIP = 30_000_000
+FORM_HEIGHT = 144  # pixels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,15 +54,28 @@ class Exhibit:
 
     def strip(self, size: Size) -> Pixels:
         """A few lines, large enough to read."""
+        return self.details([drawing.fullest_strip(self.query.outlines, size[0] / size[1])], size)[0]
+
+    def details(self, boxes: Sequence[Box], size: Size, *, scan: bool = True) -> list[Pixels]:
+        """Boxes of the traced frame: from the scan if that is quick to read, or else from the outlines."""
         outlines = self.query.outlines
-        box = drawing.fullest_strip(outlines, size[0] / size[1])
         at_hand = self.query.origin and not is_url(self.query.origin.location)
-        if at_hand and outlines.width * outlines.height <= MAX_PIXELS_FOR_A_STRIP:
-            on_page = box[2] * outlines.scale_on_page
+        if scan and boxes and at_hand and outlines.width * outlines.height <= MAX_PIXELS_FOR_A_STRIP:
+            on_page = min(box[2] for box in boxes) * outlines.scale_on_page
             halvings = max(0, int(np.log2(on_page / size[0])))
-            if (scan := self.scan(-(-max(outlines.width, outlines.height) >> halvings))) is not None:
-                return drawing.strip_of_scan(scan, outlines, box, size)
-        return drawing.strip_of_ink(outlines, box, size)
+            if (picture := self.scan(-(-max(outlines.width, outlines.height) >> halvings))) is not None:
+                return [drawing.strip_of_scan(picture, outlines, box, size) for box in boxes]
+        return [drawing.strip_of_ink(outlines, box, size) for box in boxes]
+
+    def forms(self, boxes: Iterable[Box], span: tuple[float, float], *, scan: bool = True) -> list[str]:
+        """A `data:` picture of the shape in each box, amid `span` writing sizes of paler writing."""
+        size = round(FORM_HEIGHT * span[0] / span[1]), FORM_HEIGHT
+        boxes, (across, down) = list(boxes), (round(length * self.query.outlines.size) for length in span)
+        frames = [(int(x - (across - w) // 2), int(y - (down - h) // 2), across, down) for x, y, w, h in boxes]
+        return [
+            drawing.data_uri(drawing.encode(drawing.spotlit(picture, box[2] / across, box[3] / down)))
+            for box, picture in zip(boxes, self.details(frames, size, scan=scan), strict=True)
+        ]
 
 
 def base_name(source: str) -> str:
@@ -67,6 +83,18 @@ def base_name(source: str) -> str:
 
 
 def page_name(page: Mapping[str, Any]) -> str:
-    """What to call a page record: its shelfmark or file, and its leaf."""
-    leaf = page.get("label") or (page["page"] > 1 and f"page {page['page']}")
-    return ", ".join(filter(None, [page.get("shelfmark") or base_name(page["source"]), leaf]))
+    """What to call a page record: its shelfmark and leaf, with its file if it lacks either."""
+    leaf, shelfmark = page.get("label") or (page["page"] > 1 and f"page {page['page']}"), page.get("shelfmark")
+    return ", ".join(filter(None, [shelfmark, not (shelfmark and leaf) and base_name(page["source"]), leaf]))
+
+
+def query_name(query: Query) -> str:
+    """By the catalogue, if the archive has the page."""
+    if query.stored:
+        return page_name(page_record(query.stored))
+    return page_name({"source": query.name.removesuffix(f"#page={query.page}"), "page": query.page})
+
+
+def hand_name(page: Page) -> str | None:
+    """None for a page that has neither a writer nor a group."""
+    return page.named_writer or (page.group and f"Hand {page.group}")

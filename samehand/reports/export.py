@@ -1,9 +1,9 @@
-"""Pages, groups and hits as CSV, JSON Lines or a IIIF manifest."""
+"""Pages, groups, hands and hits as CSV, JSON Lines, a IIIF manifest or TEI."""
 
 import csv
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TextIO
@@ -11,16 +11,21 @@ from typing import Any, TextIO
 from more_itertools import chunked
 
 from samehand.errors import UsageError
-from samehand.records import Output, SearchRecord, page_record
-from samehand.reports.manifest import images_folder, write_manifest
-from samehand.saving import CSV, JSON_LINES, MANIFEST, whole_file
+from samehand.records import Location, Output, SearchRecord, page_record, several
+from samehand.reports.citation import provenance
+from samehand.reports.hands import Volume, leaf_name, pages_in, volumes_by_hand
+from samehand.reports.manifest import UNPUBLISHED, images_folder, write_manifest
+from samehand.reports.tei import write_tei
+from samehand.saving import CSV, JSON_LINES, MANIFEST, TEI, whole_file
 from samehand.store.filters import INDEXED, Filter, equal, inside, present
 from samehand.store.interface import Store
+from samehand.store.selection import one_page
 
 Row = dict[str, Any]
 
-FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "iiif"}
-KINDS = {"csv": CSV, "jsonl": JSON_LINES, "iiif": MANIFEST}
+FORMATS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "iiif", ".xml": "tei"}
+KINDS = {"csv": CSV, "jsonl": JSON_LINES, "iiif": MANIFEST, "tei": TEI}
+VERDICTS = ("same", "inconclusive", "different", "duplicate")
 FIRST_COLUMNS = (
     *("query", "query_page", "query_file", "rank", "score", "verdict", "log10_lr"),
     *("source", "page", "writer", "writer_from", "group"),
@@ -46,21 +51,79 @@ def group_rows(store: Store, where: Filter) -> Iterator[Row]:
             yield {**page_record(page), "group_name": page.group_name, "group_size": len(members.get(page.group, ()))}
 
 
-def hit_rows(records: Iterable[SearchRecord]) -> Iterator[Row]:
+def hit_rows(records: Iterable[SearchRecord], verdicts: Collection[str] = ()) -> Iterator[Row]:
+    """Each row can be cited alone. With `verdicts`, only the hits that have one of them."""
     for record in records:
         asked: Row = {"query": record["query"], "query_page": record["page"]}
         asked |= {"query_file": record["file"]} if "file" in record else {}
-        yield from ({**asked, **hit} for hit in record.get("hits", ()))
+        for hit in record.get("hits", ()):
+            if not verdicts or ("duplicate" if hit["duplicate"] else hit["verdict"]) in verdicts:
+                yield {**asked, **hit, **_searched(record)}
+
+
+def _searched(record: Mapping[str, Any]) -> Row:
+    made, hashes = provenance(record["model"]), (each.get("sha256", "") for each in record.get("queries") or [record])
+    query = {"query_sha256": " ".join(hashes), "query_region": record.get("region"), "pages_searched": record["total"]}
+    return query | {"model": made["model"], "method": record["method"], "version": made["version"], "run": made["date"]}
+
+
+def run_rows(volumes: Iterable[Volume]) -> Iterator[Row]:
+    for volume in volumes:
+        for run in volume.runs:
+            first, last = run.pages[0], run.pages[-1]
+            row = {"volume": volume.name, "hand": run.name, "from": leaf_name(first), "to": leaf_name(last)}
+            yield row | {"pages": len(run.pages), "grounds": run.grounds, "ids": [page.id for page in run.pages]}
 
 
 def format_of(output: Output, format: str | None) -> str:
     if format is None and isinstance(output, str | os.PathLike):
         format = FORMATS.get(Path(output).suffix.lower())
         if format is None:
-            raise UsageError(f"{output}: end the name in .csv, .jsonl or .json (IIIF), or give the format.")
-    if format not in (None, *FORMATS.values()):
-        raise UsageError(f"The format is {format!r}, and must be csv, jsonl or iiif.")
+            raise UsageError(f"{output}: end the name in .csv, .jsonl, .json (IIIF) or .xml (TEI), or give the format.")
+    if format not in (None, *KINDS):
+        raise UsageError(f"The format is {format!r}, and must be csv, jsonl, iiif or tei.")
     return format or "csv"
+
+
+def export_chosen(
+    store: Store,
+    what: str | Iterable[SearchRecord],
+    output: Output,
+    where: Filter,
+    *,
+    format: str | None = None,
+    verdicts: str | Iterable[str] = (),
+    volume_of: Location | None = None,
+    base_url: str | None = None,
+    image_url: str | None = None,
+    edit: Callable[[Row], Row] = lambda row: row,
+) -> int:
+    """Returns the number of rows or pages written. `edit` sees each row first."""
+    name, format, verdicts = what if isinstance(what, str) else "hits", format_of(output, format), several(verdicts)
+    if isinstance(what, str) and what not in ("pages", "groups", "hands"):
+        raise UsageError(f"{what!r} cannot be exported. Give 'pages', 'groups', 'hands', or the records of a search.")
+    if verdicts and (name != "hits" or set(verdicts) - set(VERDICTS)):
+        raise UsageError(f"Only hits are chosen by verdict, and a verdict is one of {', '.join(VERDICTS)}.")
+    if base_url and (format != "iiif" or not isinstance(output, str | os.PathLike)):
+        raise UsageError("A base URL is for a IIIF manifest that is written to a file.")
+    if format == "tei" and name == "hits":
+        raise UsageError("TEI describes the hands of an archive. Export hits as csv, jsonl or iiif.")
+    if volume_of:
+        page = one_page(store, os.fspath(volume_of))
+        where = (*where, equal("volume", page.volume) if page.volume else equal("id", page.id))
+    hands = volumes_by_hand(store, where) if name == "hands" or format == "tei" else []
+    if not isinstance(what, str):
+        rows = hit_rows(what, verdicts)
+    elif name != "hands" and format != "tei":
+        rows = (page_rows if name == "pages" else group_rows)(store, where)
+    elif not hands:
+        raise UsageError("None of these pages has a writer or a group, so there are no hands to export.")
+    elif format == "iiif":  # never with embedded images, which the specification does not allow
+        rows, base_url = (dict(page_record(page)) for page in pages_in(hands)), base_url or UNPUBLISHED
+    else:
+        rows = run_rows(hands)
+    how = {"base_url": base_url, "image_url": image_url, "hands": hands}
+    return export(store, map(edit, rows), output, format=format, title=f"{Path(store.location).name}: {name}", **how)
 
 
 def export(
@@ -70,17 +133,17 @@ def export(
     *,
     format: str | None = None,
     title: str = "samehand",
-    base_url: str | None = None,
+    **how: Any,
 ) -> int:
-    """Returns the number of rows written. `title` and `base_url` are for a manifest."""
+    """Returns the number of rows written. `how` is as for `write_manifest`."""
     format, path = format_of(output, format), Path(output) if isinstance(output, str | os.PathLike) else None
-    if base_url and (format != "iiif" or path is None):
-        raise UsageError("A base URL is for a IIIF manifest that is written to a file.")
-    if path and (read := _read_by_archive(store, path, images=bool(base_url))):
+    if path and (read := _read_by_archive(store, path, images=bool(how.get("base_url")))):
         raise UsageError(f"{read}: the archive has read this, so it is not replaced. Give another name.")
     with whole_file(output, KINDS[format]) as file:
         if format == "iiif":
-            return write_manifest(store, rows, file, title=title, path=path, base_url=base_url)
+            return write_manifest(store, rows, file, title=title, path=path, **how)
+        if format == "tei":
+            return write_tei(how["hands"], file, title=title, model=store.model_id())
         return write_csv(rows, file) if format == "csv" else write_lines(rows, file)
 
 
@@ -108,7 +171,7 @@ def write_csv(rows: Iterable[Row], file: TextIO) -> int:
 
     def flat(row: Row) -> Row:
         cells = {name: value for name, value in row.items() if name != "fields"}
-        for name, value in row["fields"].items():
+        for name, value in row.get("fields", {}).items():
             if name not in cells or str(cells[name]) != value:
                 cells[f"catalogue {name}" if name in cells else name] = value
         columns.update(dict.fromkeys(cells))

@@ -6,8 +6,9 @@ from typing import Any
 
 from samehand.errors import InputError
 from samehand.handwriting.ink.tracing import INK_VERSION
-from samehand.records import Hit, Output, Region, SearchRecord, VerifyRecord, page_record
+from samehand.records import FormsRecord, Hit, Output, Region, SearchRecord, VerifyRecord, page_record
 from samehand.reports import drawing
+from samehand.reports.citation import cite
 from samehand.reports.evidence import LIMITS, explained, in_words, sentence
 from samehand.reports.exhibits import Exhibit, page_name
 from samehand.reports.rendering import render_report, save_report
@@ -20,6 +21,12 @@ Searched = tuple[SearchRecord, Sequence[Exhibit]]  # with its query pages
 LONGEST = 1400  # pixels: about 400 dpi across half a printed page
 STRIP = (1320, 220)
 HEADINGS = {"same": "Same hand", "different": "Different hand", "inconclusive": "Inconclusive", None: "Not verified"}
+FORM_ROWS = {
+    "page": "On its own page",
+    "other": "On the other page",
+    "writer": "Across its writer’s pages",
+    "rival": "In a rival hand",
+}
 SEARCH_LIMITS = [*LIMITS, "Only the hits listed were weighed. The same hand may be further down the ranking."]
 
 
@@ -66,6 +73,11 @@ def write_search_report(
 
     sections = (_search(store, record, exhibits, options) for record, exhibits in searches())
     save_report(output, render_report("search.html", model=store.model_id(), searches=sections, limits=SEARCH_LIMITS))
+
+
+def write_forms_report(output: Output, record: FormsRecord) -> None:
+    values = {"model": record["model"], "limits": [record["caution"]], "citation": cite(record)}
+    save_report(output, render_report("forms.html", record=record, titles=FORM_ROWS, **values))
 
 
 def _comparison(record: dict[str, Any], pages: Iterable[dict[str, Any]]) -> Iterator[str]:

@@ -1,22 +1,24 @@
 """Exported rows as a IIIF Presentation 3 manifest: one canvas for each."""
 
-import base64
 import html
 import io
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 from urllib.parse import quote
 
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 
 from samehand.addresses import is_url
 from samehand.errors import InputError, UsageError
 from samehand.page import Page
 from samehand.parallel import each_in_order
 from samehand.places import at_hand
+from samehand.reports.citation import provenance
+from samehand.reports.drawing import data_uri
+from samehand.reports.hands import Volume
 from samehand.sources.reading import PageSource, picture
 from samehand.store.filters import column_field
 from samehand.store.interface import Store
@@ -25,6 +27,8 @@ from samehand.store.interface import Store
 LONGEST_SIDE = 1600
 # The specification wants http(s) ids, and this name is reserved never to resolve.
 UNPUBLISHED = "https://samehand.invalid"
+CONTEXT = "http://iiif.io/api/presentation/3/context.json"
+MADE = "Made by samehand {version} with model {model} on {date}."
 SHOWN = (
     "query",
     "rank",
@@ -38,14 +42,24 @@ SHOWN = (
     "shelfmark",
     "source",
     "page",
+    "sha256",
+    "query_sha256",
 )
 
 
 def write_manifest(
-    store: Store, rows: Iterable[dict[str, Any]], file: TextIO, *, title: str, path: Path | None, base_url: str | None
+    store: Store,
+    rows: Iterable[dict[str, Any]],
+    file: TextIO,
+    *,
+    title: str,
+    path: Path | None,
+    base_url: str | None = None,
+    image_url: str | None = None,
+    hands: Sequence[Volume] = (),
 ) -> int:
-    """Pages that a library serves point to its images. The others are embedded in the manifest or, given the
-    address where its folder will be published, saved in a folder beside it."""
+    """Pages that a library serves point to its images. The others point to `image_url`, with their id for `{id}`; or
+    are saved beside the manifest, given the address where its folder will be published; or else are embedded in it."""
     if base_url and not is_url(base_url):
         raise UsageError(f"{base_url}: a base URL starts with http:// or https://.")
     name = path.name if path else "manifest.json"
@@ -56,11 +70,14 @@ def write_manifest(
         origin = PageSource.from_json(page.origin) if page.origin else None
         if origin and (served := served_image(origin)):
             return served
-        jpeg = picture_of(store, page, origin)
-        if not (base_url and path):
-            return {"id": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}", "format": "image/jpeg"}
-        (folder := images_folder(path)).mkdir(exist_ok=True)
-        (folder / f"{page.id}.jpg").write_bytes(jpeg)
+        if image_url:
+            return {"id": image_url.replace("{id}", page.id), "format": "image/jpeg"}
+        if not base_url:
+            return {"id": data_uri(picture_of(store, page, origin)), "format": "image/jpeg"}
+        folder = images_folder(path or Path(name))
+        if path:
+            folder.mkdir(exist_ok=True)
+            (folder / f"{page.id}.jpg").write_bytes(picture_of(store, page, origin))
         return {"id": f"{root}/{quote(folder.name)}/{page.id}.jpg", "format": "image/jpeg"}
 
     def with_pages() -> Iterable[tuple[dict[str, Any], Page]]:
@@ -68,19 +85,45 @@ def write_manifest(
             pages = store.pages([row["id"] for row in batch])
             yield from ((row, at_hand(pages[row["id"]])) for row in batch if row["id"] in pages)
 
-    head = {"@context": "http://iiif.io/api/presentation/3/context.json", "id": manifest_id, "type": "Manifest"}
-    file.write(json.dumps(head | {"label": text(title)})[:-1] + ', "items": [\n')
-    count = 0
+    head: dict[str, Any] = {"@context": CONTEXT, "id": manifest_id, "type": "Manifest"}
+    head |= {"label": text(title), "summary": text(MADE.format(**provenance(store.model_id())))}
+    file.write(json.dumps(head)[:-1] + ', "items": [\n')
+    count, canvases = 0, {}
     credits: dict[str, None] = {}  # in order, and once each
     pictured = each_in_order(lambda pair: (*pair, image_of(pair[1])), with_pages())
     for count, (row, page, image) in enumerate(pictured, 1):
         record = canvas(f"{manifest_id}/canvas/{count}", row, image) | library_terms(page)
         file.write(("" if count == 1 else ",\n") + json.dumps(record))
+        canvases[page.id] = record["id"]
         credits[page.fields.get("credit", "")] = None
     # Viewers show the manifest's statement, and few of them a canvas's.
-    ending = json.dumps(required_statement(*credits))[1:-1]
+    structures = {"structures": ranges(f"{manifest_id}/range", hands, canvases)} if hands else {}
+    ending = json.dumps(required_statement(*credits) | structures)[1:-1]
     file.write(f"\n]{', ' if ending else ''}{ending}}}\n")
     return count
+
+
+def ranges(root: str, volumes: Sequence[Volume], canvases: dict[str, str]) -> list[dict[str, Any]]:
+    """One for each hand, which holds one for each of its runs of leaves."""
+    runs = ((volume, run) for volume in volumes for run in volume.runs)
+    return [
+        {
+            "id": f"{root}/{hand}",
+            "type": "Range",
+            "label": text(own[0][1].name),
+            "items": [
+                {
+                    "id": f"{root}/{hand}/{number}",
+                    "type": "Range",
+                    "label": text(f"{volume.name}, {run.extent}"),
+                    "summary": text(run.grounds),
+                    "items": [{"id": canvases[page.id], "type": "Canvas"} for page in run.pages if page.id in canvases],
+                }
+                for number, (volume, run) in enumerate(own, 1)
+            ],
+        }
+        for hand, own in enumerate(map_reduce(runs, lambda pair: pair[1].hand).values(), 1)
+    ]
 
 
 def images_folder(manifest: Path) -> Path:

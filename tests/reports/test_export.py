@@ -33,7 +33,8 @@ def test_hits_keep_their_order_and_negative_numbers_stay_numbers(archive, scans,
     archive.export(records, tmp_path / "hits.csv")
     archive.export(records, tmp_path / "hits.jsonl")
     lines = [json.loads(line) for line in (tmp_path / "hits.jsonl").read_text().splitlines()]
-    assert lines == [{"query": records[0]["query"], "query_page": 1, **hit} for hit in records[0]["hits"]]
+    for line, hit in zip(lines, records[0]["hits"], strict=True):
+        assert line.items() >= {"query": records[0]["query"], "query_page": 1, **hit}.items()
     assert [float(row["score"]) for row in read_csv(tmp_path / "hits.csv")] == [line["score"] for line in lines]
     assert lines[-1]["score"] < 0
 

@@ -123,15 +123,6 @@ def comparison_report(site: TheSite, a: PageId, b: PageId, options: Pairing) -> 
     return _download("comparison", report)
 
 
-@routes.get("/reports/search", **gives_file("text/html"))
-def search_report(site: TheSite, page: PageId, options: Searching) -> Response:
-    record, report = search(site, page, options), StringIO()
-    with site.drawing:
-        query = site.exhibit(page, region_of(options.region)).query
-        site.archive.search_report([record], query, report, **vars(options) | {"region": None})
-    return _download("search", report)
-
-
 def _pair(site: Site, a: str, b: str, options: PairOptions) -> tuple[Traced, Traced]:
     return site.exhibit(a, region_of(options.region_a)).query, site.exhibit(b, region_of(options.region_b)).query
 

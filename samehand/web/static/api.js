@@ -18,17 +18,20 @@ export function go(view, parameters) {
   location.hash = address(view, parameters);
 }
 
-async function request(url, options) {
+/** The response, if it is a success. */
+export async function respond(url, options) {
   const response = await fetch(url, options).catch((error) => {
     throw error.name === "AbortError"
       ? error
       : new Error("The server does not answer. Is samehand serve still running?");
   });
-  if (response.ok) return response.json();
+  if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   const message = body.error ?? `The server answered ${response.status} ${response.statusText}.`;
   throw Object.assign(new Error(message), { status: response.status });
 }
+
+const request = async (url, options) => (await respond(url, options)).json();
 
 export const get = (path, parameters, signal) => request(apiUrl(path, parameters), { signal });
 

@@ -4,6 +4,7 @@ import { get, post, server } from "./api.js";
 import { archiveView } from "./archive.js";
 import { compareView } from "./compare.js";
 import { el, fill, lineForm, notify, problem } from "./dom.js";
+import { formsView } from "./forms.js";
 import { searchView } from "./search.js";
 import { volumeView } from "./volume.js";
 import { count } from "./words.js";
@@ -12,6 +13,7 @@ import { writersView } from "./writers.js";
 const VIEWS = {
   search: searchView,
   compare: compareView,
+  forms: formsView,
   writers: writersView,
   volume: volumeView,
   archive: archiveView,

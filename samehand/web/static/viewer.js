@@ -13,7 +13,7 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const rectangle = ([x, y, width, height], attributes) => svg("rect", { x, y, width, height, ...attributes });
 
 /** `onRegion` receives "x,y,w,h", or null for the whole page. `onPoint` receives the [x, y] of a click. */
-export function viewer(page, { region, onRegion, onPoint } = {}) {
+export function viewer(page, { region, onRegion, onPoint, boxLabel = "Box a passage" } = {}) {
   const { width, height } = page;
   const scan = svg("image", { href: pictureUrl(page.id, "image"), width, height, preserveAspectRatio: "none" });
   const ink = svg("image", { width, height, preserveAspectRatio: "none" });
@@ -158,7 +158,7 @@ export function viewer(page, { region, onRegion, onPoint } = {}) {
     button("+", () => zoomBy(1.5), { "aria-label": "Zoom in" }),
     button("Fit", () => look(1, 0, 0)),
     button("Ink used", toggleInk, { "aria-pressed": "false" }),
-    onRegion && button("Box a passage", toggleBoxing, { "aria-pressed": "false" }),
+    onRegion && button(boxLabel, toggleBoxing, { "aria-pressed": "false" }),
     onRegion && chosen && button("Whole page", () => onRegion(null)),
   );
   const moved =

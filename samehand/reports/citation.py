@@ -1,0 +1,109 @@
+"""What a reader needs to find a result's pages and to repeat it: names, hashes, the model, the version and the date."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+from samehand.errors import NotFound, UsageError
+from samehand.page import Page
+from samehand.records import Citation, CitedPage, page_record
+from samehand.reports.exhibits import hand_name, page_name, query_name
+from samehand.reports.wording import ATTRIBUTIONS, HEADINGS, heading, plural, ratio_figure, search_answer
+from samehand.search.queries import Query
+from samehand.store.filters import INDEXED, equal
+from samehand.store.interface import Store
+from samehand.store.selection import one_page
+
+# A footnote names so many pages in a list, and gives so many digits of a hash. The record has them all.
+MAX_NAMED, DIGITS = 10, 16
+
+
+def cite(record: Mapping[str, Any]) -> Citation:
+    """Of the record of a search, a verification, or nearest forms."""
+    if "hits" in record:
+        return _search(record)
+    if "samples" in record:
+        questioned, *known = record["samples"]
+        result = f"{heading(record).lower()}, log10 likelihood ratio {ratio_figure(record)}"
+        words = f"Comparison of {_listed([questioned])} with {_listed(known)}: {result}"
+        return citation(words + (f" ({record['reason']})" if record["reason"] else ""), record["samples"], record)
+    if "rows" in record:
+        first, *rest = (page for row in record["rows"] for page in row["pages"])
+        first = first | {"region": record["form"]["box"]}
+        words = f"Forms nearest to that in {_listed([first])}" + (f", on {_listed(rest)}" if rest else "")
+        return citation(words, [first, *rest], record)
+    raise UsageError(record.get("error") or "Cite the record of a search, of a verification or of nearest forms.")
+
+
+def cite_stored(store: Store, given: str) -> Citation:
+    """Of a group, or else of one page."""
+    if pages := list(store.scan((INDEXED, equal("group", given)))):
+        name = pages[0].group_name or f"Hand {given}"
+        words = f"{name}, a group of {plural(len(pages), 'page')}: {_listed([_stored(page) for page in pages])}"
+    else:
+        try:
+            pages = [page := one_page(store, given)]
+        except NotFound:
+            raise NotFound(f"{given}: the archive has no such group or page.") from None
+        hand = (name_of_hand := hand_name(page)) and f": {name_of_hand} ({ATTRIBUTIONS[page.writer_from]})"
+        words = f"{_listed([_stored(page)])}{hand or ''}"
+    return citation(words, [_stored(page) for page in pages], {"model": store.model_id()})
+
+
+def citation(result: str, pages: Sequence[CitedPage], record: Mapping[str, Any]) -> Citation:
+    made = provenance(record["model"])
+    method = ", published method" if record.get("method") == "paper" else ""
+    text = f"{result}. samehand {made['version']}, model {made['model']}{method}, {made['date']}."
+    return Citation(text=text, pages=list(pages), model=made["model"], version=made["version"], date=made["date"])
+
+
+def provenance(model: str) -> dict[str, str]:
+    return {"model": model, "version": version("samehand"), "date": f"{datetime.now(UTC):%Y-%m-%d}"}
+
+
+def cited_query(query: Query) -> CitedPage:
+    page_id, region = query.stored.id if query.stored else None, list(query.region) if query.region else None
+    return CitedPage(name=query_name(query), id=page_id, page=query.page, region=region, sha256=query.sha256)
+
+
+def _stored(page: Page) -> CitedPage:
+    return _of_record(page_record(page))
+
+
+def _of_record(page: Mapping[str, Any]) -> CitedPage:
+    region = page.get("region") if page.get("hands", True) else None
+    return CitedPage(name=page_name(page), id=page.get("id"), page=page["page"], region=region, sha256=page["sha256"])
+
+
+def _search(record: Mapping[str, Any]) -> Citation:
+    queries = [
+        _of_record(
+            {"source": (each.get("file") or each["query"]).partition("#page=")[0], "region": record.get("region")}
+            | {"page": each["page"], "sha256": each.get("sha256", "")}
+        )
+        for each in record.get("queries") or [record]
+    ]
+    parts = [f"Search for the hand of {_listed(queries)} among {plural(record['total'], 'page')}"]
+    found = {
+        verdict: [_of_record(hit) for hit in record["hits"] if hit["verdict"] == verdict]
+        for verdict in ("same", "inconclusive")
+    }
+    parts += [search_answer(record), *(f"{HEADINGS[key]}: {_listed(pages)}" for key, pages in found.items() if pages)]
+    return citation(". ".join(parts), [*queries, *found["same"], *found["inconclusive"]], record)
+
+
+def _listed(pages: Sequence[CitedPage]) -> str:
+    """A long list ends with a hash of all its hashes, so that it still stands for exactly these pages."""
+
+    def one(page: CitedPage) -> str:
+        region = f"region {','.join(map(str, page['region']))}" if page["region"] else ""
+        details = ", ".join(filter(None, [region, page["sha256"] and f"SHA-256 {page['sha256'][:DIGITS]}"]))
+        return f"{page['name']} ({details})" if details else page["name"]
+
+    named = "; ".join(map(one, pages[:MAX_NAMED]))
+    if len(pages) <= MAX_NAMED:
+        return named
+    digest = hashlib.sha256("".join(sorted(f"{page['sha256']} {page['page']}\n" for page in pages)).encode())
+    return f"{named}; and {len(pages) - MAX_NAMED:,} more (SHA-256 of the list {digest.hexdigest()[:DIGITS]})"

@@ -1,0 +1,92 @@
+"""Who wrote which leaves: each volume's runs of consecutive pages in one hand, for TEI and for IIIF ranges."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from more_itertools import split_when
+
+from samehand.page import Page
+from samehand.places import Place, places_of
+from samehand.reports.exhibits import base_name, hand_name
+from samehand.reports.wording import ATTRIBUTIONS
+from samehand.sources.files import natural_order
+from samehand.store.filters import INDEXED, Filter, equal
+from samehand.store.interface import Store
+
+# No book has more leaves. A larger "volume" is a folder of loose scans, whose neighbours mean nothing.
+MAX_LEAVES = 5000
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive leaves that are given to one hand on the same grounds."""
+
+    pages: Sequence[Page]
+
+    @property
+    def hand(self) -> str:
+        """Equal for the runs of one writer, in any volume."""
+        return self.pages[0].candidate_writer
+
+    @property
+    def name(self) -> str:
+        return hand_name(self.pages[0]) or ""
+
+    @property
+    def grounds(self) -> str:
+        shared = "; with another hand" if self.pages[0].hands else ""
+        return ATTRIBUTIONS[self.pages[0].writer_from] + shared
+
+    @property
+    def extent(self) -> str:
+        return "–".join(dict.fromkeys(leaf_name(page) for page in (self.pages[0], self.pages[-1])))
+
+
+@dataclass(frozen=True)
+class Volume:
+    runs: Sequence[Run]
+    whole: bool  # every written leaf is in a run
+
+    @property
+    def first(self) -> Page:
+        return self.runs[0].pages[0]
+
+    @property
+    def name(self) -> str:
+        return self.first.shelfmark or base_name(self.first.volume or self.first.source)
+
+
+def volumes_by_hand(store: Store, where: Filter) -> list[Volume]:
+    """Of the pages that pass and have a writer or a group. Any other leaf, blank or not, ends a run."""
+    chosen = sorted(filter(hand_name, store.scan((INDEXED, *where))), key=lambda page: (page.volume, _place(page)))
+    return [_volume(store, name, list(pages)) for name, pages in groupby(chosen, lambda page: page.volume)]
+
+
+def pages_in(volumes: Sequence[Volume]) -> Iterator[Page]:
+    return (page for volume in volumes for run in volume.runs for page in run.pages)
+
+
+def leaf_name(page: Page) -> str:
+    """Its label, its number in a document of several pages, or its file."""
+    return page.label or (str(page.page) if page.origin.get("pages", 1) > 1 else base_name(page.source))
+
+
+def _volume(store: Store, name: str, pages: list[Page]) -> Volume:
+    found = store.find((equal("volume", name),), limit=MAX_LEAVES + 1) if name else []
+    leaves = [leaf for leaf in found if leaf.volume == name] if len(found) <= MAX_LEAVES else []
+    # Blank leaves that are exactly alike are one page with several places.
+    blanks = [place for leaf in leaves if leaf.status == "skipped" for place in places_of(leaf)[1:]]
+    following = dict(pairwise(sorted(map(_place, [*leaves, *blanks]))))
+
+    def breaks(page: Page, after: Page) -> bool:
+        expected = (_place(page)[0], page.page + 1) if page.source == after.source else following.get(_place(page))
+        one, other = Run([page]), Run([after])
+        return expected != _place(after) or (one.hand, one.grounds) != (other.hand, other.grounds)
+
+    whole = sum(leaf.status != "skipped" for leaf in leaves) == len(pages)
+    return Volume([Run(run) for run in split_when(pages, breaks)], whole)
+
+
+def _place(page: Page | Place) -> tuple[tuple[str, str], int]:
+    return natural_order(page.source), page.page
