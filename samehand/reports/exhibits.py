@@ -85,7 +85,7 @@ def base_name(source: str) -> str:
 def page_name(page: Mapping[str, Any]) -> str:
     """What to call a page record: its shelfmark and leaf, with its file if it lacks either."""
     leaf, shelfmark = page.get("label") or (page["page"] > 1 and f"page {page['page']}"), page.get("shelfmark")
-    return ", ".join(filter(None, [shelfmark, not (shelfmark and leaf) and base_name(page["source"]), leaf]))
+    return ", ".join(filter(None, [shelfmark, None if shelfmark and leaf else base_name(page["source"]), leaf]))
 
 
 def query_name(query: Query) -> str:

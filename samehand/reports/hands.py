@@ -77,7 +77,7 @@ def _volume(store: Store, name: str, pages: list[Page]) -> Volume:
     leaves = [leaf for leaf in found if leaf.volume == name] if len(found) <= MAX_LEAVES else []
     # Blank leaves that are exactly alike are one page with several places.
     blanks = [place for leaf in leaves if leaf.status == "skipped" for place in places_of(leaf)[1:]]
-    following = dict(pairwise(sorted(map(_place, [*leaves, *blanks]))))
+    following = dict(pairwise(sorted([*map(_place, leaves), *map(_place, blanks)])))
 
     def breaks(page: Page, after: Page) -> bool:
         expected = (_place(page)[0], page.page + 1) if page.source == after.source else following.get(_place(page))

@@ -41,7 +41,8 @@ class Grid:
         at = np.arange(0, len(outlines.points), step)
         chain = np.searchsorted(outlines.starts, at, "right") - 1
         start, length = outlines.starts[chain], outlines.lengths()[chain]
-        ahead, behind = (outlines.points.take(start + (at - start + shift) % length, 0) for shift in (step, -step))
+        along = np.asarray(start + (at - start + np.array([[step], [-step]])) % length, np.intp)
+        ahead, behind = outlines.points[along]
         across, down = (ahead - behind).T.astype(np.float32) / (2 * pitch)
         turn, share = np.divmod(np.arctan2(down, across) * DIRECTIONS / (2 * np.pi), 1)
         x, y = (outlines.points[at] / pitch).astype(int).T
