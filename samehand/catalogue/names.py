@@ -129,7 +129,7 @@ class PageNames:
     def pages_of(self, target: Target, part: str) -> dict[int, tuple[int, int]]:
         """A target's pages, or those of a long file that `part` ("3", "3-7", "12r") names; each with its closeness."""
         pages = {index: self._pages[index] for index in target.pages}
-        if not part or target.is_folder or (len(pages) == 1 and not _is_long(target)):
+        if not part or target.is_folder or (len(pages) == 1 and not _is_long(target, *pages.values())):
             return dict.fromkeys(pages, (target.closeness, -len(self._pages)))
         chosen = []
         if re.fullmatch(r"(\d+([-–]\d+)?([,;]|$))+", numbers := re.sub(r"\s|^pp?\.", "", part)):
@@ -188,6 +188,9 @@ def _shared_ending(a: tuple[str, ...], b: tuple[str, ...]) -> int:
     return next((count for count, (x, y) in pairs if x != y), min(len(a), len(b)))
 
 
-def _is_long(target: Target) -> bool:
-    """Beside a single image, a page column gives its place in the book and selects nothing."""
-    return target.path.lower().endswith(".pdf")
+def _is_long(target: Target, only: Located) -> bool:
+    """Beside a single image, a page column gives its place in the book and selects nothing.
+
+    One page may be all that is given of a long file: the file is cut short, or that page is ingested alone.
+    """
+    return target.path.lower().endswith(".pdf") or (only.source == target.path and getattr(only, "pages", 1) > 1)

@@ -102,7 +102,7 @@ class Settling:
         if pages_known_as(self.store, lost):
             return page
         is_new = page.added == self.began
-        if is_new and tombstone.ids[0] in lost:
+        if is_new and tombstone.ids[0] != page.id:
             page = joining.renamed(self.store, page, tombstone.ids)
 
         def revived(now: Page) -> Page:
