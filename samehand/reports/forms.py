@@ -70,10 +70,10 @@ def nearest_forms(
     query, *beside = each_in_order(partial(_read, store), [sample, *others])
     choices = _shapes_meant(query, at)
     box, outlines = choices[0], query.outlines
-    shape, span = Grid.of(outlines).shape_in(box), span_for(box / outlines.size)
+    grid, span = Grid.of(outlines), span_for(box / outlines.size)
 
     def find(page: Query) -> list[tuple[float, Query, Boxes]]:
-        boxes, likeness = Grid.of(page.outlines).find(shape, count + 1)
+        boxes, likeness = Grid.of(page.outlines).find(grid, box, count + 1)
         kept = ~overlapping(boxes, box) if page is query else np.ones(len(boxes), bool)
         return [(float(alike), page, found) for alike, found in zip(likeness[kept], boxes[kept], strict=True)]
 

@@ -1,7 +1,8 @@
 """Find a shape again on other pages. Arrays in, arrays out; boxes are x, y, width, height in the traced frame.
 
 Two hands are seldom cut into graphemes at the same places, so the shape is slid over the whole page instead. A page
-is a grid of cells, each holding the length of outline that runs in each of eight directions.
+is a grid of cells, each holding the length of outline that runs in each of eight directions. The shape is first
+leant over to the page's slant, without which the same letter in another hand is often missed.
 """
 
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from samehand.handwriting.outlines import Outlines
 Boxes = NDArray[np.int32]
 
 DIRECTIONS = 8
+MARGIN = 3  # cells: as far as a stroke is blurred
 # Lengths are in writing sizes, so that a small hand's letters are found in a large one.
 CELL = 0.25  # finer tells more of the hand, and less of the letter
 STEP = 0.08  # either way along the outline, to take its direction
@@ -32,7 +34,11 @@ MAX_OVERLAP = 0.4
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    cells: NDArray[np.float32]  # (DIRECTIONS, rows, columns)
+    """A page, with lengths in cells."""
+
+    marks: NDArray[np.float32]  # (n, 2): points along the outlines
+    steps: NDArray[np.float32]  # (n, 2): the stretch of outline that each stands for
+    slant: float  # of the downstrokes: rightward for each unit of height
     pitch: float  # traced pixels to a cell
 
     @classmethod
@@ -42,27 +48,28 @@ class Grid:
         chain = np.searchsorted(outlines.starts, at, "right") - 1
         start, length = outlines.starts[chain], outlines.lengths()[chain]
         along = np.asarray(start + (at - start + np.array([[step], [-step]])) % length, np.intp)
-        ahead, behind = outlines.points[along]
-        across, down = (ahead - behind).T.astype(np.float32) / (2 * pitch)
-        turn, share = np.divmod(np.arctan2(down, across) * DIRECTIONS / (2 * np.pi), 1)
-        x, y = (outlines.points[at] / pitch).astype(int).T
-        cells = np.zeros((DIRECTIONS, y.max(initial=0) + 2, x.max(initial=0) + 2), np.float32)
-        for direction, part in ((turn, 1 - share), (turn + 1, share)):
-            np.add.at(cells, (direction.astype(int) % DIRECTIONS, y, x), part * np.hypot(across, down))
-        return cls(np.sqrt(np.stack([cv2.GaussianBlur(plane, (5, 5), 0.7) for plane in cells])), pitch)
+        ahead, behind = outlines.points[along] / np.float32(pitch)
+        steps = (ahead - behind) / 2
+        return cls(outlines.points[at] / np.float32(pitch), steps, _slant(steps), pitch)
 
-    def shape_in(self, box: Boxes) -> NDArray[np.float32]:
-        (left, top), (right, bottom) = (
-            (box[:2] // self.pitch).astype(int),
-            ((box[:2] + box[2:]) // self.pitch).astype(int),
-        )
-        return self.cells[:, top : bottom + 1, left : right + 1]
+    def shape_in(self, box: Boxes, slant: float) -> NDArray[np.float32]:
+        """The cells of the writing in a box, leant over as a hand with this slant would have it."""
+        middle, half = (box[:2] + box[2:] / 2) / self.pitch, box[2:] / (2 * self.pitch)
+        shear = np.array([[1, 0], [self.slant - slant, 1]], np.float32)
+        near = (abs(self.marks - middle) <= half + MARGIN).all(axis=1)
+        inside = (abs(self.marks[near] - middle) <= half).all(axis=1)
+        marks = (self.marks[near] - middle) @ shear + middle
+        marks -= np.floor(marks.min(axis=0)) - MARGIN
+        held = marks[inside] if inside.any() else marks
+        (left, top), (right, bottom) = held.min(axis=0).astype(int), held.max(axis=0).astype(int)
+        return _cells(marks, self.steps[near] @ shear)[:, top : bottom + 1, left : right + 1]
 
-    def find(self, shape: NDArray[np.float32], count: int) -> tuple[Boxes, NDArray[np.float32]]:
-        """The `count` places that are most like `shape`, best first, and their likeness: 1 for the shape itself."""
+    def find(self, source: "Grid", box: Boxes, count: int) -> tuple[Boxes, NDArray[np.float32]]:
+        """The places most like the shape in a box of `source`, best first, and their likeness: 1 for itself."""
+        shape = source.shape_in(box, self.slant)
         height, width = shape.shape[1:]
-        cells = np.pad(self.cells, ((0, 0), (1, height + 1), (1, width + 1)))
-        whole = _correlations(cells, shape)[1 : 1 + self.cells.shape[1], 1 : 1 + self.cells.shape[2]]
+        cells = np.pad(_cells(self.marks, self.steps), ((0, 0), (1, height + 1), (1, width + 1)))
+        whole = _correlations(cells, shape)[1 : -height - 1, 1 : -width - 1]
         y, x = np.nonzero((whole > 0) & (whole == cv2.dilate(whole, np.ones((3, 3), np.uint8))))
         best = np.argsort(-whole[y, x], kind="stable")[: max(SHORTLIST, 2 * count)]
         y, x = y[best], x[best]
@@ -100,6 +107,26 @@ def ink_in(outlines: Outlines, low: NDArray[np.floating], high: NDArray[np.float
     """The box round the ink between two corners, or none."""
     points = outlines.points[((outlines.points >= low) & (outlines.points <= high)).all(axis=1)]
     return np.array([[*points.min(axis=0), *np.ptp(points, axis=0) + 1]] if len(points) else [], np.int32)
+
+
+def _slant(steps: NDArray[np.float32]) -> float:
+    """The commonest among the steps that climb or fall, by mean shift."""
+    across, down = steps[2 * abs(steps[:, 1]) > abs(steps[:, 0])].T
+    slants, slant = -across / down, 0.2
+    for _ in range(8):
+        weights = abs(down) * np.exp(-2 * (slants - slant) ** 2)
+        slant = float(weights @ slants / (weights.sum() + 1e-9))
+    return slant
+
+
+def _cells(marks: NDArray[np.floating], steps: NDArray[np.floating]) -> NDArray[np.float32]:
+    """(DIRECTIONS, rows, columns). The root keeps a heavy stroke from outweighing a hairline."""
+    turn, share = np.divmod(np.arctan2(steps[:, 1], steps[:, 0]) * DIRECTIONS / (2 * np.pi), 1)
+    x, y = marks.astype(int).T
+    cells = np.zeros((DIRECTIONS, y.max(initial=0) + MARGIN, x.max(initial=0) + MARGIN), np.float32)
+    for direction, part in ((turn, 1 - share), (turn + 1, share)):
+        np.add.at(cells, (direction.astype(int) % DIRECTIONS, y, x), (part * np.hypot(*steps.T)).astype(np.float32))
+    return np.sqrt(np.stack([cv2.GaussianBlur(plane, (5, 5), 0.7) for plane in cells]))
 
 
 def _correlations(cells: NDArray[np.float32], shape: NDArray[np.float32]) -> NDArray[np.float32]:

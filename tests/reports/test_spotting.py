@@ -17,17 +17,19 @@ def page():
     return pixels, traced(pixels)
 
 
-@pytest.mark.parametrize("scale", [0.7, 1.6])
-def test_shapes_are_found_again_on_a_scan_at_another_resolution(page, scale):
+@pytest.mark.parametrize(("scale", "shear"), [(0.7, 0), (1.6, 0), (1, -0.6)])
+def test_shapes_are_found_again_at_another_resolution_or_slant(page, scale, shear):
     pixels, outlines = page
-    other = traced(cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    change = scale * np.array([[1, shear, -shear * len(pixels)], [0, 1, 0]])
+    other = traced(cv2.warpAffine(pixels, change, (round(1900 * scale), round(len(pixels) * scale)), borderValue=220))
     own, grid, right = Grid.of(outlines), Grid.of(other), 0
     for point in np.random.default_rng(0).choice(outlines.points, 20):
         box = shapes_at(outlines, point)[-1:]
-        found, likeness = grid.find(own.shape_in(box[0]), 3)
+        found, likeness = grid.find(own, box[0], 3)
         assert 1 >= likeness[0] >= likeness[1] >= likeness[2] > 0
         assert overlapping(found, found[0]).sum() == 1
-        right += overlapping(other.page_boxes(found) / scale, outlines.page_boxes(box)[0]).any()
+        there, here = (each[:, :2] + each[:, 2:] / 2 for each in (other.page_boxes(found), outlines.page_boxes(box)))
+        right += abs(there - change @ (*here[0], 1)).max(axis=1).min() < other.size_on_page
     assert right >= 18
 
 
@@ -43,8 +45,7 @@ def test_every_shape_offered_at_a_point_holds_it_and_bare_paper_offers_none(page
 def test_shape_is_most_like_itself_and_a_blank_page_has_nothing_like_it(page):
     _, outlines = page
     box = shapes_at(outlines, outlines.points[500])[0]
-    shape = (grid := Grid.of(outlines)).shape_in(box)
-    found, likeness = grid.find(shape, 2)
+    found, likeness = (grid := Grid.of(outlines)).find(grid, box, 2)
     assert overlapping(found, box).tolist() == [True, False]
     assert likeness[0] == pytest.approx(1, abs=0.01)
-    assert not len(Grid.of(outlines.within((0, 0, 1, 1))).find(shape, 2)[0])
+    assert not len(Grid.of(outlines.within((0, 0, 1, 1))).find(grid, box, 2)[0])
