@@ -36,7 +36,7 @@ MAX_OVERLAP = 0.4
 class Grid:
     """A page, with lengths in cells."""
 
-    marks: NDArray[np.float32]  # (n, 2): points along the outlines
+    marks: NDArray[np.floating]  # (n, 2): points along the outlines
     steps: NDArray[np.float32]  # (n, 2): the stretch of outline that each stands for
     slant: float  # of the downstrokes: rightward for each unit of height
     pitch: float  # traced pixels to a cell

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import cv2
 import numpy as np
 import pytest
@@ -18,13 +20,13 @@ def page():
 
 
 @pytest.mark.parametrize(("scale", "shear"), [(0.7, 0), (1.6, 0), (1, -0.6)])
-def test_shapes_are_found_again_at_another_resolution_or_slant(page, scale, shear):
+def test_joined_shapes_are_found_again_at_another_resolution_or_slant(page, scale, shear):
     pixels, outlines = page
     change = scale * np.array([[1, shear, -shear * len(pixels)], [0, 1, 0]])
     other = traced(cv2.warpAffine(pixels, change, (round(1900 * scale), round(len(pixels) * scale)), borderValue=220))
     own, grid, right = Grid.of(outlines), Grid.of(other), 0
-    for point in np.random.default_rng(0).choice(outlines.points, 20):
-        box = shapes_at(outlines, point)[-1:]
+    shapes = (shapes_at(outlines, point)[-1:] for point in np.random.default_rng(0).choice(outlines.points, 200))
+    for box in islice((box for box in shapes if box[:, 2].sum() > 2 * outlines.size), 20):  # a minim has many twins
         found, likeness = grid.find(own, box[0], 3)
         assert 1 >= likeness[0] >= likeness[1] >= likeness[2] > 0
         assert overlapping(found, found[0]).sum() == 1
