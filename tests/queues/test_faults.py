@@ -32,7 +32,7 @@ def outcome(archive, scans):
     store = archive.store
     ids = [page.id for page in store.scan()]
     return {
-        "pages": [{**vars(page), "ingested": None} for page in store.scan()],
+        "pages": [vars(page) | dict.fromkeys(["ingested", "added", "since"]) for page in store.scan()],
         "outlines": {id: each.to_bytes() for id, each in store.outlines(ids).items()},
         "descriptions": {id: each.to_bytes() for id, each in store.descriptions(store.model_id(), ids).items()},
         "thumbnails": store.thumbnails(ids),
