@@ -1,14 +1,14 @@
 """Making one page of two that are one sheet. When in doubt they stay two, and a search calls one a duplicate."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from samehand.errors import ArchiveError
 from samehand.ingest.page_job import with_handwriting
 from samehand.page import CATALOGUE_FIELDS, GROUP_FIELDS, Page
-from samehand.places import Place, places_of, with_places
+from samehand.places import Place, file_exists, places_of, with_places
 from samehand.store.filters import INDEXED, Clause, equal, term
 from samehand.store.interface import Store, StoredPage
 from samehand.store.models import under_current_model
@@ -46,11 +46,18 @@ def possible_twins(store: Store, pages: Sequence[tuple[Page, Place]]) -> list[se
     return twins
 
 
-def nearest_leaves(store: Store, page: Page, source: str) -> set[str]:
+def vanished_namesakes(store: Store, file_name: str) -> set[str]:
+    """The files of this name that the archive has pages from, and that are no longer where they were."""
+    places = (place for page in store.scan((INDEXED, equal("file", file_name))) for place in places_of(page))
+    sources = {place.source for place in places if place.file_name == file_name and place.source in place.files}
+    return {source for source in sources if not file_exists(source)}
+
+
+def nearest_leaves(store: Store, page: Page, sources: Collection[str]) -> set[str]:
     """In a file that has been bound again, a leaf may have both moved and been scanned again."""
 
     def nearest(model_id: str) -> set[str]:
-        where = (INDEXED, equal("source", source), ~equal("id", page.id))
+        where = (INDEXED, equal("source", *sources), ~equal("id", page.id))
         own = store.descriptions(model_id, [page.id]).values()
         found = (store.nearest_by_signature(model_id, each.short[:1], where, MAX_NEAREST) for each in own)
         return {candidate.page.id for candidates in found for candidate in candidates}
@@ -69,7 +76,8 @@ def are_one_sheet(store: Store, page: Page, place: Place, other: Page) -> bool:
         return False
     if page.picture and (page.picture, page.width, page.height) == (other.picture, other.width, other.height):
         return True
-    replaces = any(each.source == place.source and each.since < place.since for each in theirs)
+    earlier = [each for each in theirs if each.file_name == place.file_name and each.since < place.since]
+    replaces = any(each.source == place.source or not each.exists() for each in earlier)
     namesake = stem_term(place) in map(stem_term, theirs)
     whole = min(page.amount, other.amount) >= MIN_SHARE * max(page.amount, other.amount)
     ids = [page.id, other.id]

@@ -62,7 +62,6 @@ class Holdings:
 class Plan:
     settling: Settling
     held: Holdings
-    resumed: bool = False  # after a stop, which may have left pages stored but not yet compared with the others
     tasks: list[Task] = field(default_factory=list)
 
     def sort_out(self, listed: Iterable[PageSource | Unreadable]) -> Iterator[IngestRecord]:
@@ -91,6 +90,8 @@ class Plan:
                 unchanged = self._unchanged(place, here)
                 if here and (not unchanged or len(here) > 1 or place.source not in self.held.last_pages):
                     seen.changed[place.source] = place.origin.get("pages", 1)
+                if any(old.stamp != place.stamp for _, old in here):
+                    seen.rebound.add(place.source)
                 if unchanged:
                     arrivals.append(unchanged)
                 else:
@@ -98,7 +99,7 @@ class Plan:
             moved = moves.recognise(unknown) if unknown else {}
             for page, place in moved.values():
                 rivals = any(other.id != page.id for other, _ in claims[place.address])
-                arrivals.append(Arrival(page, place, may_have_twins=self.resumed or rivals or not page.since))
+                arrivals.append(Arrival(page, place, may_have_twins=self.settling.resumed or rivals or not page.since))
             self.tasks += [self._task(place) for at, place in enumerate(unknown) if at not in moved]
             yield from self.settling.settle(arrivals)
 
@@ -118,7 +119,7 @@ class Plan:
 
     def _plain(self, source: PageSource) -> IngestRecord | None:
         known = self.held.plain.pop((source.source, source.page), None)
-        if self.resumed or self.settling.rows.path or not known or known.stamp != source.stamp:
+        if self.settling.resumed or self.settling.rows.path or not known or known.stamp != source.stamp:
             return None
         if not source.to_json().keys() <= PLAIN_ORIGIN:
             return None
@@ -133,7 +134,7 @@ class Plan:
         for page, old in sorted(claims, key=lambda claim: claim[1].since, reverse=True):
             if old.stamp == place.stamp and (is_current(page) or first_place(at_hand(page)).address != place.address):
                 place = replace(place, sha256=old.sha256, fingerprint=old.fingerprint, pixels=old.pixels)
-                return Arrival(page, place, may_have_twins=self.resumed or len(claims) > 1 or not old.since)
+                return Arrival(page, place, may_have_twins=self.settling.resumed or len(claims) > 1 or not old.since)
         return None
 
     def _unreadable(self, source: Unreadable) -> IngestRecord:

@@ -31,6 +31,7 @@ class Seen:
 
     pages: dict[Address, str] = field(default_factory=dict)  # the id of the page that is at each place now
     changed: dict[str, int] = field(default_factory=dict)  # sources that may have lost a page, and how many they hold
+    rebound: set[str] = field(default_factory=set)  # those of them in which a place has another stamp
     damaged: set[str] = field(default_factory=set)  # sources of which something could not be listed or read
     failures: set[str] = field(default_factory=set)  # the ids that were reported as failed
     moves: set[tuple[str, str]] = field(default_factory=set)  # the folder that a page has left, and its new one
@@ -42,9 +43,6 @@ class Seen:
         self.damaged.add(record["source"])
         self.failures.add(record["id"])
         return record
-
-    def is_rebound(self, place: Place) -> bool:
-        return place.source in self.changed
 
 
 def prune(store: Store, seen: Seen, began: str) -> Iterator[IngestRecord]:

@@ -56,13 +56,13 @@ def ingest(
         listed = list(listed)
         rows = Rows.matching(catalogue, catalogue_path, [page for page in listed if isinstance(page, PageSource)])
     unsettled = UNSETTLED + hashlib.sha256(repr(sorted(map(locate, paths))).encode()).hexdigest()[:16]
-    plan = Plan(Settling(store, began, rows, seen), held, resumed=store.state(unsettled) is not None)
+    plan = Plan(Settling(store, began, rows, seen, resumed=store.state(unsettled) is not None), held)
     yield from plan.sort_out(listed)
     if plan.tasks:
         store.put_state(unsettled, b"")
         for results in in_order(runner, plan.tasks, progress):
             yield from settle_results(plan.settling, results)
-    if plan.tasks or plan.resumed:
+    if plan.tasks or plan.settling.resumed:
         store.put_state(unsettled, None)
     for given in inputs:
         if not isinstance(given, str | os.PathLike):

@@ -32,7 +32,9 @@ class Settling:
     began: str
     rows: Rows
     seen: Seen
+    resumed: bool = False  # after a stop, which may have left pages stored but not yet compared with the others
     indexed: set[str] = field(default_factory=set)  # the ids that have been reported so
+    vanished: dict[str, set[str]] = field(default_factory=dict)  # sources, by file name
 
     def settle(self, arrivals: Sequence[Arrival]) -> Iterator[IngestRecord]:
         """A first ingest writes nothing here: a worker stores a new page with its place."""
@@ -75,13 +77,22 @@ class Settling:
 
     def _joined(self, page: Page, arrival: Arrival, twins: set[str]) -> Page:
         place = next((each for each in places_of(page) if each.address == arrival.place.address), arrival.place)
-        if arrival.traced and page.status == "indexed" and self.seen.is_rebound(place):
-            twins |= joining.nearest_leaves(self.store, page, place.source)
+        is_new = page.status == "indexed" and (page.added == self.began or self.resumed)
+        if is_new and (versions := self._earlier_versions(place)):
+            twins |= joining.nearest_leaves(self.store, page, versions)
         for id_ in sorted(twins):
             other = pages_known_as(self.store, [id_]).get(id_)
             if other and other.id != page.id and joining.are_one_sheet(self.store, page, place, other):
                 page = self._changed(joining.join(self.store, page, place, other), found=place)
         return page
+
+    def _earlier_versions(self, place: Place) -> set[str]:
+        """The sources under which the archive may have the leaves that this file held before it was bound again."""
+        if place.source in self.seen.rebound:
+            return {place.source}
+        if place.origin.get("pages", 1) > 1 and place.file_name not in self.vanished:
+            self.vanished[place.file_name] = joining.vanished_namesakes(self.store, place.file_name)
+        return self.vanished.get(place.file_name, set())
 
     def _changed(self, page: Page, found: Place) -> Page:
         if (placed := self._placed(page, [found])) != page:

@@ -84,6 +84,7 @@ def upgrade(store: Store) -> None:
         raise
     except ArchiveError as error:
         raise ArchiveError(
-            f"{store.location}: an earlier samehand wrote this archive, and upgrading it needs the right to write. "
-            f"Open it once with that right, or use `samehand copy`, which upgrades only the copy. ({error})"
+            f"{store.location}: an earlier samehand wrote this archive, and upgrading it needs the right to write "
+            "and room on the disk. Open it once with those, or use `samehand copy`, which upgrades only the copy. "
+            f"({str(error).removeprefix(f'{store.location}: ')})"
         ) from error

@@ -88,9 +88,15 @@ def test_names_follow_the_leaves_of_a_file_that_is_bound_again(archive, tmp_path
     assert held(archive)[three] == (f"second-{name}", 2, "Claire")
 
 
-def test_leaf_that_is_both_moved_and_scanned_again_keeps_its_page(archive, tmp_path):
-    one, two = (record["id"] for record in archive.ingest(save(tmp_path / "book.pdf", 1, 2)))
-    records = archive.ingest(save(tmp_path / "book.pdf", 3, sheet(1, again=True), sheet(2, again=True)))
+@pytest.mark.parametrize(("folder", "stopped"), [("old", False), ("old", True), ("new", False)])
+def test_leaf_that_is_both_moved_and_scanned_again_keeps_its_page(archive, tmp_path, folder, stopped):
+    old = save(tmp_path / "old" / "book.pdf", 1, 2)
+    one, two = (record["id"] for record in archive.ingest(old))
+    old.unlink()
+    book = save(tmp_path / folder / "book.pdf", 3, sheet(1, again=True), sheet(2, again=True))
+    if stopped:
+        next(archive.ingesting(book))
+    records = archive.ingest(book)
     assert [record["id"] for record in records[1:]] == [one, two]
     assert [(page.page, page.other_places) for page in archive.store.scan()] == [(1, []), (2, []), (3, [])]
 
