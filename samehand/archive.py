@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from samehand.page import Page
     from samehand.records import (
         AdaptRecord,
+        CatalogueRecord,
         CheckRecord,
         Citation,
         CopyRecord,
@@ -44,7 +45,7 @@ if TYPE_CHECKING:
         VolumeRecord,
         VolumeSummary,
         WriterList,
-        WriterRecord,
+        WriterProfile,
     )
     from samehand.reports.drawing import Pixels
     from samehand.reports.exhibits import Exhibit
@@ -121,6 +122,7 @@ class Archive:
         metadata: Location | None = None,
         writer_column: str | None = None,
         columns: Mapping[str, str] | None = None,
+        loose: bool = False,
         adapt: bool = True,
         match: bool | None = None,
         workers: int | None = None,
@@ -128,11 +130,13 @@ class Archive:
     ) -> Iterator[IngestRecord]:
         """Yield each page's record once it is stored. The refit, if one is due, follows the last.
 
-        `metadata` is a catalogue; without sources it is applied to the pages already in the archive. `match` has
-        the new pages' neighbours verified and the groups updated, which is the default with a broker.
+        `metadata` is a catalogue; without sources it is applied to the pages already in the archive. `loose` says
+        that the images of a folder are no volume. `match` has the new pages' neighbours verified and the groups
+        updated, which is the default with a broker, and once the archive has groups.
         """
         from samehand.catalogue.entries import read_catalogue
         from samehand.ingest import run
+        from samehand.store.filters import present
 
         inputs, progress = several(sources), progress or no_progress
         if metadata is None and (writer_column or columns):
@@ -150,11 +154,28 @@ class Archive:
             run.require_pages(inputs)
             store = self.open(create=True)
         with closing(self._runner(workers)) as runner:
-            yield from run.ingest(store, runner, inputs, catalogue=catalogue, catalogue_path=path, progress=progress)
-            apply_decisions(store)
-            run.finish(
-                store, runner, adapt=adapt, match=bool(self.broker) if match is None else match, progress=progress
+            yield from run.ingest(
+                store, runner, inputs, catalogue=catalogue, catalogue_path=path, progress=progress, loose=loose
             )
+            apply_decisions(store)
+            if match is None:
+                match = bool(self.broker or store.find((present("group"),), limit=1))
+            run.finish(store, runner, adapt=adapt, match=match, progress=progress)
+
+    def preview_catalogue(
+        self, metadata: Location, sources: Location | Iterable[Location] = (), **columns: Any
+    ) -> CatalogueRecord:
+        """What `ingest` would make of it, with these sources or else the archive's pages. Nothing is changed.
+
+        It takes `writer_column` and `columns` as `ingest` does.
+        """
+        from samehand.catalogue.entries import read_catalogue
+        from samehand.ingest.cataloguing import held_sources, preview_catalogue
+        from samehand.sources.reading import PageSource, list_pages
+
+        catalogue = read_catalogue(metadata, need_files=False, **columns)
+        listed = list_pages(several(sources)) if sources else held_sources(self.store)
+        return preview_catalogue(catalogue, [page for page in listed if isinstance(page, PageSource)])
 
     def remove(
         self,
@@ -309,15 +330,18 @@ class Archive:
         return group_records(self.store, where)
 
     def writers(self, *, text: str | None = None, offset: int = 0, limit: int = 20) -> WriterList:
-        """The groups, largest first. With `text`, those that have a page with these words in its name or entry."""
-        from samehand.reports.listings import list_writers
+        """The groups, largest first. `text` is an id, a file, part of a name, or words of a page's entry."""
+        from samehand.reports.writers import list_writers
+        from samehand.store.filters import present
+        from samehand.store.selection import found_by
 
-        return list_writers(self.store, self._filter((), text), offset=offset, limit=limit)
+        return list_writers(self.store, found_by(self.store, text, (present("group"),)), offset=offset, limit=limit)
 
-    def writer(self, group: str) -> WriterRecord:
-        from samehand.reports.listings import writer_record
+    def writer(self, group: str) -> WriterProfile:
+        """With its timeline, collections and volumes, and where each of its names came from."""
+        from samehand.reports.writers import writer_profile
 
-        return writer_record(self.store, group)
+        return writer_profile(self.store, group)
 
     def letter_shapes(self, pages: Sequence[str], count: int = 16) -> Pixels:
         """A picture of a row of the shapes that are common on the pages with these ids, and rare on others."""
@@ -345,11 +369,11 @@ class Archive:
 
         return merge_groups(self.store, group, other, note)
 
-    def assign(self, group: str, pages: Location | Iterable[Location], *, note: str = "") -> DecisionRecord:
-        """Say that the group's writer wrote these pages, which may be in it already."""
+    def assign(self, group: Location, pages: Location | Iterable[Location], *, note: str = "") -> DecisionRecord:
+        """Say that the writer of a group, or of a page that is in none, wrote these. Those in it are confirmed."""
         from samehand.writers.decisions import assign_pages
 
-        return assign_pages(self.store, list(map(os.fspath, several(pages))), group, note)
+        return assign_pages(self.store, list(map(os.fspath, several(pages))), os.fspath(group), note)
 
     def take_out(self, pages: Location | Iterable[Location], *, note: str = "") -> DecisionRecord:
         """Take pages out of their group for good. Several become a group of their own."""
@@ -357,27 +381,49 @@ class Archive:
 
         return take_out(self.store, list(map(os.fspath, several(pages))), note)
 
+    def keep_apart(self, page: Location, other: Location, *, note: str = "") -> DecisionRecord:
+        """Say that two writers wrote these pages, so that their groups are never joined."""
+        from samehand.writers.decisions import keep_apart
+
+        return keep_apart(self.store, os.fspath(page), os.fspath(other), note)
+
+    def not_handwriting(self, pages: Location | Iterable[Location], *, note: str = "") -> DecisionRecord:
+        """The pages become `skipped`, and so leave all searches and groups, until this is undone."""
+        from samehand.writers.decisions import set_aside
+
+        return set_aside(self.store, list(map(os.fspath, several(pages))), note)
+
     def undo(self, decision: int | None = None) -> DecisionRecord | None:
         """Withdraw the decision with this id, or else the latest that stands. None if none stands."""
         from samehand.writers.decisions import withdraw
 
         return withdraw(self.store, decision)
 
-    def decisions(self, *, page: Location | None = None) -> list[DecisionRecord]:
-        """All of them, or those about one page: the latest first, and the withdrawn ones too."""
+    def decisions(self, *, page: Location | None = None, group: str | None = None) -> list[DecisionRecord]:
+        """All of them, or those about one page or group: the latest first, and the withdrawn ones too."""
         from samehand.writers.decisions import history
 
-        return history(self.store, None if page is None else self.page(page)["id"])
+        return history(self.store, None if page is None else self.page(page)["id"], group)
 
     # What the archive holds
 
     def pages(
-        self, *, where: Where = (), text: str | None = None, offset: int = 0, limit: int = 100, counts: bool = False
+        self,
+        *,
+        where: Where = (),
+        text: str | None = None,
+        find: str | None = None,
+        offset: int = 0,
+        limit: int = 100,
+        counts: bool = False,
     ) -> PageList:
-        """Indexed `pages` by source and page number, their `total` and, if asked, their `counts` by facet."""
+        """Indexed `pages` by source and page number, their `total` and, if asked, their `counts` by facet.
+
+        `find` is looser than `text`: it is an id, a file, part of a name, or the beginnings of words.
+        """
         from samehand.reports.listings import list_pages
 
-        return list_pages(self.store, self._filter(where, text), offset=offset, limit=limit, counts=counts)
+        return list_pages(self.store, self._filter(where, text, find), offset=offset, limit=limit, counts=counts)
 
     @staticmethod
     def names_a_path(where: Where) -> bool:
@@ -408,11 +454,11 @@ class Archive:
 
         return Exhibit(next(read_queries(self.store, StoredQuery(self.stored_page(id).id))))
 
-    def failures(self, *, offset: int = 0, limit: int = 100) -> FailureList:
-        """The `pages` that failed or were skipped, as ingest reported them."""
+    def failures(self, *, status: str | None = None, offset: int = 0, limit: int = 100) -> FailureList:
+        """The `pages` that failed or were skipped, or only those with this `status`, as ingest reported them."""
         from samehand.reports.listings import list_failures
 
-        return list_failures(self.store, offset=offset, limit=limit)
+        return list_failures(self.store, status, offset=offset, limit=limit)
 
     def clear_failures(self, ids: str | Iterable[str] | None = None) -> list[RemovedRecord]:
         """Forget these `failures`, or else all that failed. The id of an indexed page is ignored."""
@@ -429,7 +475,7 @@ class Archive:
         return largest_volumes(self.store, limit)
 
     def volume(self, page: str, *, offset: int | None = None, limit: int = 2000) -> VolumeRecord:
-        """The volume of the page with this id: its `pages` in order, each with its group."""
+        """The volume of the page with this id: all its `pages` in order, and the `runs` of one hand among them."""
         from samehand.reports.listings import volume_of
 
         return volume_of(self.store, self.stored_page(page), offset=offset, limit=limit)
@@ -454,6 +500,7 @@ class Archive:
         *,
         where: Where = (),
         text: str | None = None,
+        find: str | None = None,
         **options: Any,
     ) -> int:
         """Write "pages", "groups", "hands", or the hits of some search records. Returns the count.
@@ -462,7 +509,7 @@ class Archive:
         """
         from samehand.reports.export import export_chosen
 
-        return export_chosen(self.store, what, output, self._filter(where, text), **options)
+        return export_chosen(self.store, what, output, self._filter(where, text, find), **options)
 
     def copy_to(self, destination: Location, *, progress: Progress | None = None) -> CopyRecord:
         """Copy the archive to a new one, in either store. The scans are not needed."""
@@ -483,10 +530,11 @@ class Archive:
         with closing(self._runner(workers)) as runner:
             return check(self.store, runner, progress or no_progress, repair=repair)
 
-    def _filter(self, where: Where, text: str | None) -> Filter:
-        from samehand.store.selection import archive_filter
+    def _filter(self, where: Where, text: str | None, find: str | None = None) -> Filter:
+        from samehand.store.selection import archive_filter, found_by
 
-        return archive_filter(self.store, where, text)
+        chosen = archive_filter(self.store, where, text)
+        return chosen + found_by(self.store, find, chosen)
 
     def _runner(self, workers: int | None) -> Runner:
         if self.broker:

@@ -26,6 +26,11 @@ def page_id(source: str, page: int) -> str:
     return hashlib.sha256(f"{page}\t{source}".encode(errors="surrogateescape")).hexdigest()[:20]
 
 
+def decades_of(years: str | None) -> range:
+    """Each that `Page.years` reaches into."""
+    return range(int(years[:3]) * 10, int(years[5:]) + 1, 10) if years else range(0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Page:
     """Every field is plain JSON: `Page(**vars(page))` is the page again."""
@@ -109,6 +114,11 @@ class Page:
         """The same for pages that are taken to be in one hand, named or not."""
         key = self.writer_key or (self.group_name and writer_names.writer_key(self.group_name, self.shelfmark))
         return f"writer {key}" if key else f"group {self.group or self.id}"
+
+    @property
+    def years(self) -> str | None:
+        """The first and last that its date allows, as in "1440/1460"."""
+        return f"{self.date_from[:4]}/{self.date_to[:4]}" if self.date_from and self.date_to else None
 
     @property
     def decade(self) -> str | None:

@@ -11,6 +11,8 @@ from samehand.page import Page
 
 # A hidden file in each folder that a server keeps uploaded scans in.
 UPLOADS_MARK = ".samehand-uploads"
+# And one in each folder whose scans are loose: they are no volume, and each is its own.
+LOOSE_MARK = ".samehand-loose"
 
 Address = tuple[str, int]  # a source and a page number
 

@@ -19,6 +19,9 @@ Region = tuple[int, int, int, int]
 Location = str | os.PathLike[str]
 # Where an export or a report goes: a path, or an open text file.
 Output = Location | TextIO
+JobState = Literal["receiving", "waiting", "running", "finished", "cancelled", "failed"]
+# How far people have looked at a page of a group, in the order of review. A `new` one joined after they last did.
+Checked = Literal["new", "unchecked", "with its group", "accepted"]
 
 
 class IngestRecord(TypedDict):
@@ -108,6 +111,10 @@ class RemovedRecord(TypedDict):
     status: Literal["removed", "kept", "missing"]
     id: NotRequired[str]
     also_at: NotRequired[str]  # where a page that is kept still lies
+
+
+class RemovedList(TypedDict):
+    pages: list[RemovedRecord]
 
 
 class DamageRecord(TypedDict):
@@ -256,7 +263,45 @@ class FormsRecord(TypedDict):
     caution: str
 
 
+class CatalogueRecord(TypedDict):
+    """What a catalogue would do."""
+
+    catalogue: str
+    columns: list[str]
+    roles: dict[str, str | None]  # the column that is read as the file, the date and so on
+    examples: dict[str, str]  # a value of each column
+    rows: int
+    pages: int  # that it was matched against
+    matched: int  # of those
+    unmatched: list[str]  # sentences: rows that name no page,
+    ambiguous: list[str]  # rows that name several or contradict each other,
+    doubts: list[str]  # and dates and numbers that may be misread
+
+
+class FileOutcome(TypedDict):
+    name: str  # as it was sent
+    status: str  # "waiting", or that of its pages; "failed" if any failed
+    reason: str | None
+    pages: dict[str, int]  # by status
+
+
+class KeptJob(TypedDict):
+    id: str
+    kind: Literal["ingest", "catalogue", "group"]
+    title: str
+    when: str  # ISO 8601, UTC
+    state: JobState
+    stage: str
+    done: int
+    total: int | None
+    outcomes: dict[str, int]  # pages, and files that were refused, by status
+    regrouped: dict[str, int] | None  # what a grouping changed
+    error: str | None
+    files: int
+
+
 class JobRecord(TypedDict):
+    id: str | None  # of the job that was just given, or is running, or ran last
     running: bool
     waiting: int
     stage: str
@@ -273,19 +318,50 @@ class WriterRecord(TypedDict):
     example: str  # the id of one of them
     catalogued_as: list[str]
     collections: list[str]
-    decades: list[int]
+    decades: list[int]  # all that their dates reach into
+    years: list[int]  # the first and the last; empty if no page is dated
+
+
+class Dated(TypedDict):
+    years: list[int]  # the first and the last that the date allows
+    pages: int
+
+
+class NameSource(TypedDict):
+    name: str
+    writer_from: WriterFrom
+    pages: int
+    catalogue: NotRequired[str]  # its file's name
+    decision: NotRequired[int]  # that gave the name
+    when: NotRequired[str | None]
+    note: NotRequired[str]
+
+
+class VolumeSummary(TypedDict):
+    volume: str
+    pages: int
+    first: str  # a page's id
+
+
+class WriterProfile(WriterRecord):
+    timeline: list[Dated]  # the earliest first
+    pages_by_collection: dict[str, int]
+    volumes: list[VolumeSummary]  # those with most of the pages
+    volume_count: int
+    names: list[NameSource]
+    checked: dict[str, int]  # pages, by `Checked`
 
 
 class DecisionRecord(TypedDict):
     id: int
-    kind: Literal["name", "merge", "assign", "take out"]
+    kind: Literal["name", "merge", "assign", "take out", "keep apart", "not handwriting"]
     description: str
     note: str
     when: str | None  # ISO 8601, UTC; None if the archive did not yet keep times
     withdrawn: str | None  # when
     group: str | None  # its id at the time
     name: str | None
-    pages: list[str]  # the ids of those that were named, merged, assigned or taken out
+    pages: list[str]  # the ids of those that it says something of
 
 
 class Stretch(TypedDict):
@@ -304,36 +380,52 @@ class FailureList(Stretch):
     pages: list[IngestRecord]
 
 
-class VolumeSummary(TypedDict):
-    volume: str
-    pages: int
-    first: str  # a page's id
-
-
 class Leaf(TypedDict):
     id: str
     name: str  # its label, page number or file
     group: str | None
     group_name: str | None
+    writer: str | None
+    status: str  # as in an ingest
+    reason: str | None
+
+
+class Run(TypedDict):
+    """Leaves that follow each other, and have one group and status."""
+
+    first: str  # a leaf's name
+    last: str
+    pages: int
+    group: str | None
+    writer: str | None
+    status: str
 
 
 class VolumeRecord(Stretch):
     volume: str
     offset: int
     pages: list[Leaf]
+    runs: list[Run]  # of those
 
 
 class DecisionList(Stretch):
     decisions: list[DecisionRecord]  # the latest first
 
 
-class DecidedWriter(WriterRecord):
+class DecidedWriter(WriterProfile):
     decision: int  # its id
 
 
-class WriterList(TypedDict):
+class WriterList(Stretch):
     groups: list[WriterRecord]
-    next_offset: int | None
+
+
+class JobList(Stretch):
+    jobs: list[KeptJob]  # the latest first
+
+
+class JobFiles(Stretch):
+    files: list[FileOutcome]  # those that failed first
 
 
 class ErrorRecord(TypedDict):

@@ -53,6 +53,7 @@ class Matching:
     unmatched: list[str]  # sentences for the user: rows that name no page,
     ambiguous: list[str]  # rows that name several, or contradict each other, and were not applied,
     doubts: list[str]  # and dates and numbers that could not be read, or may have been misread
+    file_column: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Catalogue:
         columns = self._file_columns(names)
         written = [text for row in self.table.rows for text in _dates_of(row.cells, self.roles)]
         dates = DateColumn(written, is_workbook=self.table.is_workbook)
-        matching = Matching([None] * len(pages), [], [], [])
+        matching = Matching([None] * len(pages), [], [], [], min(columns))
         claims: dict[int, list[tuple[tuple[int, int], int, Entry]]] = defaultdict(list)
         spelling = self._usual_spellings()
         listed = self._names(columns, names)
@@ -188,20 +189,27 @@ class Catalogue:
 
 
 def read_catalogue(
-    path: str | os.PathLike[str], *, writer_column: str | None = None, columns: Mapping[str, str] | None = None
+    path: str | os.PathLike[str],
+    *,
+    writer_column: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    need_files: bool = True,
 ) -> Catalogue:
-    """Read a CSV or xlsx file. `columns` gives the header for a role that has an unusual one: {"date": "Written"}."""
+    """Read a CSV or xlsx file. `columns` gives the header for a role that has an unusual one: {"date": "Written"}.
+
+    An empty header says that no column has the role.
+    """
     chosen = {column_key(role.replace("_", " ").replace("-", " ")): name for role, name in (columns or {}).items()}
     if writer_column:
         chosen["writer"] = writer_column
     if unknown := chosen.keys() - set(ROLES):
         raise UsageError(f"a column cannot be the “{min(unknown)}”. It can be one of: {', '.join(ROLES)}.")
-    table = read_table(path, expect=list(chosen.values()), known=is_known)
+    table = read_table(path, expect=list(filter(None, chosen.values())), known=is_known)
     roles = find_roles(key for key in table.columns if key not in map(column_key, chosen.values()))
     if not any(row.cells[key] for key in roles["file"] for row in table.rows):
         roles["file"] += _holding_scans(table) or [key for key in table.columns if bare_name(key) in POSSIBLY_FILES]
-    roles |= {role: [column_key(name)] for role, name in chosen.items()}
-    if not roles["file"]:
+    roles |= {role: [column_key(name)] if name else [] for role, name in chosen.items()}
+    if need_files and not roles["file"]:
         raise InputError(
             f"{os.fspath(path)}: no column says which file a row describes. Head one “file”, or choose one with "
             f"--column file=HEADER. It has: {', '.join(table.columns)}."

@@ -1,51 +1,57 @@
 """Sort an archive's pages into candidate writers, and show where the hand changes in each volume.
 
 It needs no labels, no number of writers and no threshold. Groups keep their ids from one run to the next.
-With --name, --merge, --assign or --take-out it records that decision instead, and later runs respect it.
+With --name, --merge and the like it records that decision instead, and later runs respect it.
 A PAGE is a file, FILE#page=N or a page's id."""
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+from samehand.cli import group_tables as tables
 from samehand.cli import options as shared
-from samehand.cli.output import leaf, plural, print_json, print_table, progress_bar, say
+from samehand.cli.output import print_json, progress_bar, say
 from samehand.errors import UsageError
 
 if TYPE_CHECKING:
     from samehand.archive import Archive
-    from samehand.records import DecisionRecord, GroupRecord
+    from samehand.records import DecisionRecord
 
 LATEST = -1
+DECISIONS = ("name", "merge", "assign", "take_out", "keep_apart", "not_handwriting")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     shared.add_archive(parser)
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--show", action="store_true", help="print the groups as they are")
+    instead.add_argument("--writer", metavar="GROUP", help="print all that is known of one")
+    instead.add_argument("--ungrouped", action="store_true", help="print the pages that are in none")
     instead.add_argument(
         "--name", nargs=2, metavar=("GROUP", "NAME"), help='name the writer of a group or a lone PAGE; "" clears it'
     )
     instead.add_argument("--merge", nargs=2, metavar=("GROUP", "OTHER"), help="move the pages of OTHER to GROUP")
-    instead.add_argument("--assign", nargs="+", metavar=("GROUP", "PAGE"), help="the group's writer wrote these pages")
+    instead.add_argument("--assign", nargs="+", metavar=("GROUP", "PAGE"), help="this writer wrote these pages")
     instead.add_argument("--take-out", nargs="+", metavar="PAGE", help="out of their group; several form a new one")
+    instead.add_argument("--keep-apart", nargs=2, metavar="PAGE", help="two writers wrote them")
+    instead.add_argument("--not-handwriting", nargs="+", metavar="PAGE", help="leave out of all searches and groups")
     instead.add_argument("--history", action="store_true", help="print the decisions, the latest first")
     instead.add_argument(
         "--undo", nargs="?", type=shared.positive, const=LATEST, metavar="ID", help="withdraw one (default: the latest)"
     )
     parser.add_argument("--note", default="", metavar="TEXT", help="to keep with a decision: who made it, and why")
-    parser.add_argument("--volume", help="print only this volume's pages")
+    parser.add_argument("--volume", help="print this volume, leaf by leaf")
     parser.add_argument("--top", type=shared.positive, default=30, metavar="N", help="rows of each table (default: 30)")
     shared.add_json(parser)
 
 
 def run(options: Namespace) -> int:
-    deciding = options.name or options.merge or options.assign or options.take_out
+    deciding = any(getattr(options, name) for name in DECISIONS)
     if options.note and not deciding:
-        raise UsageError("--note goes with --name, --merge, --assign or --take-out.")
+        raise UsageError("--note goes with a decision, such as --name or --merge.")
     with shared.open_archive(options) as archive:
         if deciding or options.undo:
             decision = decide(archive, options) if deciding else undo(archive, options.undo)
@@ -54,17 +60,28 @@ def run(options: Namespace) -> int:
             if decision and deciding:
                 say(f"Done: {decision['description']}. `samehand group --undo {decision['id']}` takes it back.")
             return 0
-        if not (options.show or options.history):
-            with progress_bar() as progress:
-                archive.regroup(progress=progress)
+        records, show = listing(archive, options)
         if options.json:
-            for record in archive.decisions() if options.history else archive.groups(volume=options.volume):
+            for record in records:
                 print_json(record)
-        elif options.history:
-            show_history(archive.decisions(), options.top)
         else:
-            show(archive.groups(volume=options.volume), options.top)
+            show(records, options.top)
     return 0
+
+
+def listing(archive: Archive, options: Namespace) -> tuple[Iterable[Any], Callable[[Any, int], None]]:
+    """The records that were asked for, and what shows them to people."""
+    if options.history:
+        return archive.decisions(), tables.show_history
+    if options.writer:
+        return [archive.writer(options.writer)], tables.show_writer
+    if not (options.show or options.ungrouped):
+        with progress_bar() as progress:
+            archive.regroup(progress=progress)
+    records = archive.groups(volume=options.volume)
+    if options.ungrouped:
+        return (record for record in records if not record["group"]), tables.show_pages
+    return records, partial(tables.show_groups, archive, whole=bool(options.volume))
 
 
 def undo(archive: Archive, id_: int) -> DecisionRecord | None:
@@ -80,39 +97,8 @@ def decide(archive: Archive, options: Namespace) -> DecisionRecord:
         return archive.merge(*options.merge, note=options.note)
     if options.assign:
         return archive.assign(options.assign[0], options.assign[1:], note=options.note)
-    return archive.take_out(options.take_out, note=options.note)
-
-
-def show_history(decisions: list[DecisionRecord], top: int) -> None:
-    print(f"{plural(len(decisions), 'decision')}." + (" --top N gives more of them." if len(decisions) > top else ""))
-    rows = [
-        [each["id"], each["when"], each["description"], len(each["pages"]), each["withdrawn"], each["note"]]
-        for each in decisions[:top]
-    ]
-    print_table(["id", "when", "decision", "pages", "withdrawn", "note"], rows)
-
-
-def show(records: Iterable[GroupRecord], top: int) -> None:
-    groups: dict[str, list[str]] = {}
-    writers: dict[str, str] = {}
-    changes, alone = [], 0
-    for record in records:
-        if not (group := record["group"]):
-            alone += 1
-            continue
-        place = leaf(os.path.basename(record["source"]), record["page"])
-        groups.setdefault(group, []).append(place)
-        if record["writer"]:
-            writers.setdefault(group, record["writer"])
-        if record["hand_changes"]:
-            volume = record["volume"].removeprefix(os.getcwd() + os.sep)
-            changes.append([volume, place, record["label"], group, record["writer"]])
-    grouped = sum(map(len, groups.values()))
-    print(f"{plural(len(groups), 'candidate writer')} with {plural(grouped, 'page')}; {plural(alone, 'page')} alone.")
-    largest = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
-    rows = [[group, len(pages), writers.get(group), "; ".join(pages[:3])] for group, pages in largest[:top]]
-    print_table(["group", "pages", "writer", "such as"], rows)
-    if changes:
-        print_table(["volume", "from", "label", "group", "writer"], changes[:top], title="\nWhere the hand changes:")
-    if max(len(groups), len(changes)) > top:
-        print(f"Each table stops at {top} rows. --show with --top N, --volume or --json gives the rest.")
+    if options.take_out:
+        return archive.take_out(options.take_out, note=options.note)
+    if options.keep_apart:
+        return archive.keep_apart(*options.keep_apart, note=options.note)
+    return archive.not_handwriting(options.not_handwriting, note=options.note)

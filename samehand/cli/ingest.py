@@ -11,16 +11,16 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from samehand.cli.options import add_archive, add_broker, add_json, add_workers, open_archive
-from samehand.cli.output import exit_status, leaf, plural, print_json, progress_bar, say
-from samehand.errors import SamehandError
+from samehand.cli.output import exit_status, leaf, plain, plural, print_json, print_table, progress_bar, say
+from samehand.errors import SamehandError, UsageError
 
 if TYPE_CHECKING:
     from samehand.records import IngestRecord
 
 
 def column(text: str) -> tuple[str, str]:
-    role, _, header = text.partition("=")
-    if not (role and header):
+    role, sign, header = text.partition("=")
+    if not (role and sign):
         raise ArgumentTypeError(f"{text!r} is not ROLE=HEADER, such as date=Datierung")
     return role.strip().lower(), header
 
@@ -36,13 +36,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="ROLE=HEADER",
-        help="name the catalogue's file, page, date, collection or shelfmark column; may be repeated",
+        help="name the catalogue's file, page, date, collection or shelfmark column (ROLE= for none); may be repeated",
     )
+    parser.add_argument("--dry-run", action="store_true", help="show how the catalogue is read, and change nothing")
+    parser.add_argument("--loose", action="store_true", help="the images of a folder are not one volume")
     parser.add_argument("--no-adapt", action="store_true", help="leave the model as it is")
     parser.add_argument(
         "--match",
         action=BooleanOptionalAction,
-        help="end by verifying each new page's neighbours and updating the groups (default: only with a broker)",
+        help="end by having the new pages join the groups (default: once there are groups, or with a broker)",
     )
     add_workers(parser)
     add_broker(parser)
@@ -50,12 +52,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    if options.dry_run:
+        return preview(options)
     with open_archive(options) as archive, progress_bar() as progress:
         records = archive.ingesting(
             options.sources,
             metadata=options.metadata,
             writer_column=options.writer_column,
             columns=dict(options.column),
+            loose=options.loose,
             adapt=not options.no_adapt,
             match=options.match,
             workers=options.workers,
@@ -66,6 +71,28 @@ def run(options: Namespace) -> int:
         raise SamehandError(f"No pages were found in {', '.join(options.sources) or 'the archive'}.")
     (say if options.json else print)(summary(counts))
     return exit_status(counts["pages"] - counts["failed"], counts["failed"])
+
+
+def preview(options: Namespace) -> int:
+    if not options.metadata:
+        raise UsageError("--dry-run shows how a catalogue is read. Add --metadata FILE.")
+    with open_archive(options) as archive:
+        record = archive.preview_catalogue(
+            options.metadata, options.sources, writer_column=options.writer_column, columns=dict(options.column)
+        )
+    if options.json:
+        print_json(record)
+        return 0
+    roles = {column: role for role, column in record["roles"].items()}
+    print_table(
+        ["column", "read as", "such as"], [[key, roles.get(key), record["examples"][key]] for key in record["columns"]]
+    )
+    for sentence in (*record["unmatched"], *record["ambiguous"], *record["doubts"]):
+        print(plain(sentence))
+    print(f"{plural(record['rows'], 'row')} would describe {record['matched']:,} of {plural(record['pages'], 'page')}.")
+    if not record["roles"]["file"]:
+        print("No column says which file a row describes. Choose one with --column file=HEADER.")
+    return 0
 
 
 def report(records: Iterable[IngestRecord], *, as_json: bool) -> Counter[str]:

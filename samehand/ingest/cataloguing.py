@@ -8,11 +8,11 @@ from typing import Any, Self
 
 from more_itertools import chunked
 
-from samehand.catalogue.entries import Catalogue, Entry, entry_from
+from samehand.catalogue.entries import Catalogue, Entry, Matching, entry_from
 from samehand.errors import InputError
 from samehand.page import Page
 from samehand.places import Address, Place, at_hand, places_of
-from samehand.records import IngestRecord, ingest_record
+from samehand.records import CatalogueRecord, IngestRecord, ingest_record
 from samehand.sources.reading import PageSource
 from samehand.store.filters import present
 from samehand.store.interface import Store
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 # Of each kind of catalogue problem. The rest are only counted.
 MAX_SHOWN = 20
 BATCH = 1000
+WAS_READ = (present("fingerprint"),)
 UPDATED = "its catalogue entry was updated"
 
 
@@ -82,18 +83,39 @@ def _fields(entry: Entry) -> dict[str, Any]:
 
 def apply_catalogue(store: Store, catalogue: Catalogue, path: str) -> Iterator[IngestRecord]:
     """To the pages that the archive holds. No scan is looked for."""
-    was_read = (present("fingerprint"),)
-    places = sorted((place for page in store.scan(was_read) for place in places_of(page)), key=lambda each: each.since)
-    listed = {place.address: _source_of(place) for place in places}
-    rows = Rows.matching(catalogue, path, [listed[address] for address in sorted(listed)])
+    rows = Rows.matching(catalogue, path, held_sources(store))
     if not rows.entries:
         raise InputError(f"{path}: no row matches a page of the archive, so nothing was changed.")
-    for pages in chunked(store.scan(was_read), BATCH):
+    for pages in chunked(store.scan(WAS_READ), BATCH):
         changes = {page.id: rows.described for page in pages if rows.described(page) != page}
         store.update(changes)
         for page in pages:
             record = ingest_record(at_hand(page), unchanged=True)
             yield record | {"reason": page.reason or UPDATED} if page.id in changes else record
+
+
+def preview_catalogue(catalogue: Catalogue, listed: Sequence[PageSource]) -> CatalogueRecord:
+    """How its columns are read, and which of these pages its rows find."""
+    matching = catalogue.match(listed) if catalogue.roles["file"] else Matching([], [], [], [])
+    table, roles = catalogue.table, {role: next(iter(keys), None) for role, keys in catalogue.roles.items()}
+    return CatalogueRecord(
+        catalogue=catalogue.path,
+        columns=table.columns,
+        roles=roles | {"file": matching.file_column or None},
+        examples={key: next(filter(None, (row.cells[key] for row in table.rows)), "") for key in table.columns},
+        rows=len(table.rows),
+        pages=len(listed),
+        matched=sum(entry is not None for entry in matching.entries),
+        unmatched=matching.unmatched,
+        ambiguous=matching.ambiguous,
+        doubts=matching.doubts,
+    )
+
+
+def held_sources(store: Store) -> list[PageSource]:
+    places = sorted((place for page in store.scan(WAS_READ) for place in places_of(page)), key=lambda each: each.since)
+    listed = {place.address: _source_of(place) for place in places}
+    return [listed[address] for address in sorted(listed)]
 
 
 def _source_of(place: Place) -> PageSource:

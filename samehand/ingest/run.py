@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import cast
 
 from samehand.addresses import is_url
@@ -17,7 +18,7 @@ from samehand.ingest.pruning import Seen, forget_failures, prune
 from samehand.ingest.runner import Runner
 from samehand.ingest.settling import Arrival, Settling
 from samehand.page import WHOLE_FILE, Page
-from samehand.places import Place, first_place
+from samehand.places import LOOSE_MARK, Place, first_place
 from samehand.progress import Progress
 from samehand.records import Image, IngestRecord, ReadRecord, ingest_record
 from samehand.sources.reading import PageSource, Unreadable, list_pages, locate, open_query
@@ -43,6 +44,7 @@ def ingest(
     catalogue: Catalogue | None,
     catalogue_path: str,
     progress: Progress,
+    loose: bool = False,
 ) -> Iterator[IngestRecord]:
     """With a catalogue and no inputs, the catalogue is applied to the pages already in the archive."""
     if catalogue and not inputs:
@@ -52,6 +54,9 @@ def ingest(
     began, held, rows, seen = now("microseconds"), Holdings.under(store, paths), Rows(), Seen()
     failures = list(store.scan((equal("status", "failed"), ~present("fingerprint"))))
     listed: Iterable[PageSource | Unreadable] = counted(list_pages(paths, known=held.stamps.get), progress)
+    listed = loosened(listed, everywhere=loose)
+    if loose:
+        held.plain.clear()  # pages that are there already leave their volume too
     if catalogue is not None:
         listed = list(listed)
         rows = Rows.matching(catalogue, catalogue_path, [page for page in listed if isinstance(page, PageSource)])
@@ -139,6 +144,15 @@ def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, progress: 
 
 def recalibrate(store: Store) -> None:
     under_current_model(store, lambda model: calibrate(store, model))
+
+
+def loosened(listed: Iterable[PageSource | Unreadable], *, everywhere: bool) -> Iterator[PageSource | Unreadable]:
+    """Images take their folder for their volume. Loose ones must not."""
+    is_loose = cache(lambda folder: everywhere or os.path.exists(os.path.join(folder, LOOSE_MARK)))
+    for page in listed:
+        if isinstance(page, PageSource) and page.volume == os.path.dirname(page.source) and is_loose(page.volume):
+            page = replace(page, volume=page.source)
+        yield page
 
 
 def counted(listed: Iterable[PageSource | Unreadable], progress: Progress) -> Iterator[PageSource | Unreadable]:

@@ -1,103 +1,112 @@
-"""What an archive holds, a stretch at a time: pages, failures, volumes and candidate writers."""
+"""What an archive holds, a stretch at a time: pages, failures and volumes."""
 
-from samehand.errors import NotFound, UsageError
+import os
+from itertools import groupby
+
+from samehand.errors import UsageError
 from samehand.page import Page
-from samehand.records import (
-    FailureList,
-    Leaf,
-    PageList,
-    VolumeRecord,
-    VolumeSummary,
-    WriterList,
-    WriterRecord,
-    ingest_record,
-    page_record,
-)
+from samehand.places import Place, places_of
+from samehand.records import FailureList, Leaf, PageList, Run, VolumeRecord, VolumeSummary, ingest_record, page_record
 from samehand.reports.exhibits import base_name
-from samehand.search.searching import FACETS, MAX_FACET_VALUES
 from samehand.sources.files import natural_order
-from samehand.store.filters import INDEXED, Filter, equal
+from samehand.store.filters import INDEXED, Filter, equal, inside
 from samehand.store.interface import Store
-
-MAX_LISTED = 3  # of a group's collections, and of its catalogue names
+from samehand.store.selection import facet_counts
 
 
 def list_pages(store: Store, where: Filter, *, offset: int, limit: int, counts: bool) -> PageList:
     chosen = (INDEXED, *where)
     total = store.count(chosen)
-    record = PageList(total=total, next_offset=_next_offset(offset, limit, total), pages=[])
+    record = PageList(total=total, next_offset=next_offset(offset, limit, total), pages=[])
     record["pages"] = [page_record(page) for page in store.find(chosen, offset=offset, limit=limit)]
     if counts:
-        record["counts"] = {name: store.counts(field, chosen, limit=MAX_FACET_VALUES) for name, field in FACETS.items()}
+        record["counts"] = facet_counts(store, where)
     return record
 
 
-def list_failures(store: Store, *, offset: int, limit: int) -> FailureList:
-    total = store.count((~INDEXED,))
+def list_failures(store: Store, status: str | None, *, offset: int, limit: int) -> FailureList:
+    if status not in (None, "failed", "skipped"):
+        raise UsageError(f"The status is {status!r}, and must be failed or skipped.")
+    chosen = (equal("status", status) if status else equal("status", "failed", "skipped"),)
+    total = store.count(chosen)
     return FailureList(
         total=total,
-        next_offset=_next_offset(offset, limit, total),
-        pages=[ingest_record(page) for page in store.find((~INDEXED,), offset=offset, limit=limit)],
+        next_offset=next_offset(offset, limit, total),
+        pages=[ingest_record(page) for page in store.find(chosen, offset=offset, limit=limit)],
     )
 
 
-def largest_volumes(store: Store, limit: int) -> list[VolumeSummary]:
+def summarise_volumes(store: Store, counts: dict[str, int], where: Filter = ()) -> list[VolumeSummary]:
     return [
         VolumeSummary(volume=volume, pages=pages, first=first.id)
-        for volume, pages in store.counts("volume", (INDEXED,), limit=limit).items()
-        for first in store.find((INDEXED, equal("volume", volume)), limit=1)
+        for volume, pages in counts.items()
+        for first in store.find((INDEXED, equal("volume", volume), *where), limit=1)
     ]
 
 
+def largest_volumes(store: Store, limit: int) -> list[VolumeSummary]:
+    """A loose scan is its own volume, and is not listed."""
+    counts = store.counts("volume", (INDEXED,), limit=limit)
+    return summarise_volumes(store, {volume: pages for volume, pages in counts.items() if pages > 1})
+
+
 def volume_of(store: Store, page: Page, *, offset: int | None, limit: int) -> VolumeRecord:
-    """Without an offset, the stretch that holds the page."""
-    leaves = sorted(
-        (natural_order(leaf.source), leaf.page, leaf.id, _leaf_name(leaf), leaf.group, leaf.group_name)
-        for leaf in store.scan((INDEXED, equal("volume", page.volume)))
-    )
+    """Every leaf, with writing or not. Without an offset, the stretch that holds the page."""
+    pages = {leaf.id: leaf for leaf in store.scan((equal("volume", page.volume),))}
+    # A file that could not even be listed has no volume of its own.
+    unlisted = store.scan((equal("status", "failed"), inside(page.volume)))
+    pages |= {leaf.id: leaf for leaf in unlisted if not leaf.volume and os.path.dirname(leaf.source) == page.volume}
+    # Blank leaves with equal pixels are one page in several places. A master and its JPEG are one leaf.
+    placed = {
+        (natural_order(os.path.splitext(place.source)[0]), place.page, each.id): (each, place)
+        for each in pages.values()
+        for place in reversed(_places_in(page.volume, each))
+    }
+    order = [placed[key] for key in sorted(placed)]
     if offset is None:
-        offset = next((at for at, leaf in enumerate(leaves) if leaf[2] == page.id), 0) // max(limit, 1) * limit
+        offset = next((at for at, (each, _) in enumerate(order) if each.id == page.id), 0) // max(limit, 1) * limit
+    leaves = [_leaf(*each) for each in order[offset:][:limit]]
     return VolumeRecord(
         volume=page.volume,
         offset=offset,
-        total=len(leaves),
-        next_offset=_next_offset(offset, limit, len(leaves)),
-        pages=[
-            Leaf(id=id_, name=name, group=group, group_name=group_name)
-            for *_, id_, name, group, group_name in leaves[offset:][:limit]
-        ],
+        total=len(order),
+        next_offset=next_offset(offset, limit, len(order)),
+        pages=leaves,
+        runs=[_run(list(run)) for _, run in groupby(leaves, lambda leaf: (leaf["group"], leaf["status"]))],
     )
 
 
-def list_writers(store: Store, where: Filter, *, offset: int, limit: int) -> WriterList:
-    ids = list(store.counts("group", where, limit=offset + limit + 1))
-    return WriterList(
-        next_offset=_next_offset(offset, limit, len(ids)),
-        groups=[writer_record(store, group) for group in ids[offset:][:limit]],
+def _places_in(volume: str, page: Page) -> list[Place]:
+    """Under a shelfmark, those that lie with its first: the others are copies."""
+    places = places_of(page)
+    return [place for place in places if place.volume == (places[0].volume if page.shelfmark else volume)] or places[:1]
+
+
+def _leaf(page: Page, place: Place) -> Leaf:
+    return Leaf(
+        id=page.id,
+        name=place.label or (f"page {place.page}" if place.origin.get("pages", 1) > 1 else base_name(place.source)),
+        group=page.group,
+        group_name=page.group_name,
+        writer=page.named_writer,
+        status=page.status,
+        reason=page.reason,
     )
 
 
-def writer_record(store: Store, group: str) -> WriterRecord:
-    members = (equal("group", group),)
-    if not (first := store.find(members, limit=1)):
-        raise NotFound(f"The archive has no group {group}. It may have been merged into another.")
-    names = store.counts("named_writer", (*members, equal("writer_from", "catalogue")), limit=MAX_LISTED)
-    return WriterRecord(
-        id=group,
-        name=first[0].group_name,
-        pages=store.count(members),
-        example=first[0].id,
-        catalogued_as=[name for name in names if name != first[0].group_name],
-        collections=list(store.counts("collection", members, limit=MAX_LISTED)),
-        decades=sorted(map(int, store.counts("decade", members))),
+def _run(leaves: list[Leaf]) -> Run:
+    first, names = leaves[0], (leaf["group_name"] or leaf["writer"] for leaf in leaves if leaf["group"])
+    return Run(
+        first=first["name"],
+        last=leaves[-1]["name"],
+        pages=len(leaves),
+        group=first["group"],
+        writer=next(filter(None, names), None),
+        status=first["status"],
     )
 
 
-def _next_offset(offset: int, limit: int, total: int) -> int | None:
+def next_offset(offset: int, limit: int, total: int) -> int | None:
     if offset < 0 or limit < 1:
         raise UsageError(f"The offset is {offset} and the limit {limit}. They must be at least 0 and 1.")
     return offset + limit if offset + limit < total else None
-
-
-def _leaf_name(page: Page) -> str:
-    return page.label or (f"page {page.page}" if page.origin.get("pages", 1) > 1 else base_name(page.source))

@@ -12,8 +12,9 @@ from samehand.records import Hit, Region, SearchRecord, page_record
 from samehand.search.queries import Query, QueryInput, answer_each, answer_pooled, own_pages
 from samehand.search.ranking import DEEPEST, Ranked, check_ranking, rank
 from samehand.store.filters import INDEXED, Filter, equal
-from samehand.store.interface import Counted, Store
+from samehand.store.interface import Store
 from samehand.store.models import under_current_model
+from samehand.store.selection import facet_counts
 from samehand.verification.hits import LEADING
 from samehand.verification.samples import Sample
 
@@ -22,8 +23,6 @@ Judge = Callable[..., list[dict[str, Any]]]
 
 # Hits that still get a verdict when the whole ranking is asked for.
 VERIFIED_OF_ALL = 20
-FACETS: dict[str, Counted] = {"writer": "named_writer", "collection": "collection", "decade": "decade"}
-MAX_FACET_VALUES = 100
 UNVERIFIED = dict.fromkeys(["verdict", "log10_lr", "strength", "mutual_information", "reason"]) | {"duplicate": False}
 
 
@@ -55,10 +54,7 @@ class Search:
         where = (*self.where, *self._left_out(queries))
         record = under_current_model(self.store, lambda model: self._record(model, queries, where))
         if self.counts:
-            record["counts"] = {
-                name: self.store.counts(field, (INDEXED, *where), limit=MAX_FACET_VALUES)
-                for name, field in FACETS.items()
-            }
+            record["counts"] = facet_counts(self.store, where)
         return record
 
     def _left_out(self, queries: Sequence[Query]) -> Filter:

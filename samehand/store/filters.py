@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 
 from samehand.catalogue.numbers import read_number
 from samehand.errors import UsageError
-from samehand.page import Page
+from samehand.page import Page, decades_of
 from samehand.writer_names import writer_key
 
 # Characters. Lucene refuses a term over 32,766 bytes.
@@ -39,6 +39,7 @@ RESERVED_FIELDS = PAGE_FIELDS | {
     "candidate_writer",
     "matched",
     "aliased",
+    "file word",
 }
 # Compared as they are. Every other field ignores case, accents and spacing.
 EXACT_FIELDS = frozenset({"id", "source", "fingerprint", "catalogue_file", "group", "writer_key", "candidate_writer"})
@@ -115,7 +116,6 @@ def page_terms(page: Page) -> set[str]:
         "shelfmark": page.shelfmark,
         "date_from": page.date_from,
         "date_to": page.date_to,
-        "decade": page.decade,
         "group": page.group,
         "candidate_writer": page.candidate_writer,
         "hands": len(page.hands) > 1 and "several",
@@ -124,6 +124,8 @@ def page_terms(page: Page) -> set[str]:
     }
     terms = {term(field, value) for field, value in own.items() if value}
     terms.add(number_term("page", page.page))
+    terms |= {term("decade", str(decade)) for decade in decades_of(page.years)}
+    terms |= {term("file word", word) for word in file_words(page.source)}
     for name, value in page.fields.items():
         field = column_field(name)
         terms.add(term(field, value))
@@ -137,6 +139,11 @@ def page_terms(page: Page) -> set[str]:
 def column_field(column: str) -> str:
     """The field under which a catalogue's column is found."""
     return f"catalogue {column}" if fold(column) in RESERVED_FIELDS else column
+
+
+def file_words(path: str) -> list[str]:
+    """`Scan_0412v.tif` has scan, 0412 and v."""
+    return re.findall(r"\d+|[^\W\d_]+", fold(os.path.splitext(_last_part(path))[0]))
 
 
 def _last_part(path: str) -> str:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION, EARLIER_FORMAT = 3, 2
 
 # The attributes of Page that can be counted.
-Counted = Literal["status", "ink_version", "volume", "named_writer", "writer_key", "collection", "decade", "group"]
+Counted = Literal["status", "ink_version", "volume", "named_writer", "writer_key", "collection", "years", "group"]
 
 
 class StaleModel(ArchiveError):
@@ -132,8 +132,8 @@ class Store(Protocol):
     def scan(self, where: Filter = ()) -> Iterator[Page]:
         """By source, then page number, in bounded memory. The caller may write to the store meanwhile."""
 
-    def ids(self) -> list[str]:
-        """Of all pages, without reading their records."""
+    def ids(self, where: Filter = ()) -> list[str]:
+        """In any order, without reading their records."""
 
     def find(self, where: Filter = (), *, offset: int = 0, limit: int = 100) -> list[Page]:
         """A slice of `scan`."""

@@ -1,25 +1,36 @@
 """From what people type, a filter or the name of a page, to the pages of an archive."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from samehand.errors import NotFound, UsageError
-from samehand.page import Page
+from samehand.page import Page, decades_of
 from samehand.sources.reading import locate
 from samehand.store.filters import (
+    INDEXED,
+    MAX_CLAUSES,
     PAGE_FIELDS,
     RESERVED_FIELDS,
+    WORD,
+    Clause,
     Filter,
     Where,
     column_field,
     conditions,
     equal,
+    file_words,
+    fold,
     inside,
     parse_filter,
     present,
+    starting,
+    term,
 )
 from samehand.store.interface import Store
 from samehand.store.places import at_places
+
+MAX_FACET_VALUES = 100
 
 
 def archive_filter(store: Store, where: Where, text: str | None) -> Filter:
@@ -42,6 +53,37 @@ def removal_filter(store: Store, where: Where, text: str | None) -> Filter:
     if text is not None and not text.strip():
         raise UsageError("The text to look for is empty, so it cannot be used to remove pages.")
     return archive_filter(store, where, text)
+
+
+def found_by(store: Store, typed: str | None, among: Filter = ()) -> Filter:
+    """What a Find box takes: an id, a file's name, the beginnings of words, or any part of a writer's name.
+
+    The first of these readings that finds a page counts.
+    """
+    if not (typed := (typed or "").strip()):
+        return ()
+
+    def readings() -> Iterator[Filter]:
+        yield (Clause(terms=tuple(term(field, typed) for field in ("id", "group", "file"))),)
+        for field, words in (("", WORD.findall(fold(typed))), ("file word", file_words(typed))):
+            if 0 < len(words) <= MAX_CLAUSES:
+                yield tuple(equal(field, word) for word in words)
+                yield tuple(starting(field, word) for word in words)
+        yield (equal("writer", *(name for name in store.counts("named_writer") if fold(typed) in fold(name))),)
+
+    return next((each for each in readings() if store.find((INDEXED, *among, *each), limit=1)), (Clause(),))
+
+
+def facet_counts(store: Store, where: Filter) -> dict[str, dict[str, int]]:
+    """Indexed pages by writer, collection and decade. A page counts in every decade that its date allows."""
+    chosen, decades = (INDEXED, *where), Counter[str]()
+    for years, pages in sorted(store.counts("years", chosen).items()):
+        decades.update(dict.fromkeys(map(str, decades_of(years)), pages))
+    return {
+        "writer": store.counts("named_writer", chosen, limit=MAX_FACET_VALUES),
+        "collection": store.counts("collection", chosen, limit=MAX_FACET_VALUES),
+        "decade": dict(decades.most_common(MAX_FACET_VALUES)),
+    }
 
 
 def _readable_twice(where: Where) -> Where:

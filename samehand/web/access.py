@@ -24,7 +24,9 @@ FORM_OVERHEAD = MB  # the boundaries and names round uploaded files
 OPEN_PATHS = ("/", "/api/health")
 OPEN_PREFIX = "/static/"
 # Their files go to disk as they arrive. Any other request's body is held in memory.
-UPLOAD_PATHS = tuple(f"/api/{name}" for name in ("queries", "search", "identify", "verify", "ingest"))
+UPLOAD_PATHS = tuple(
+    f"/api/{name}" for name in ("queries", "search", "identify", "verify", "ingest", "catalogue", "catalogue/preview")
+)
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; "

@@ -1,6 +1,7 @@
 """What one running server holds, and how its requests reach pages."""
 
 import os
+import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -31,12 +32,18 @@ class Site:
     access: Access
     scans: Path  # where scans that are added through the page are kept
     uploads: Uploads = field(default_factory=Uploads)
-    jobs: Jobs = field(default_factory=Jobs)
+    jobs: Jobs = field(init=False)
     pictures: LRUCache[Hashable, bytes] = field(default_factory=lambda: LRUCache(PICTURE_CACHE_BYTES, len))
     pictures_lock: Lock = field(default_factory=Lock)
     drawing: Semaphore = field(default_factory=lambda: Semaphore(MAX_DRAWN_AT_ONCE))
     # More searches at once than cores would finish no sooner, and would take more memory.
     working: Semaphore = field(default_factory=lambda: Semaphore(max(2, cores())))
+
+    def __post_init__(self) -> None:
+        # Several archives may share an uploads folder, unless it is in one of them.
+        location = self.archive.location
+        own = "" if self.scans.parent == Path(location) else f"-{zlib.crc32(os.fsencode(location)):08x}"
+        self.jobs = Jobs(self.archive, self.scans, self.scans / f".jobs{own}")
 
     def close(self) -> None:
         self.jobs.close()

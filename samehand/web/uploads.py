@@ -1,7 +1,5 @@
-"""What visitors send: query images, which are kept for a short while, and scans to add to the archive."""
+"""The images that visitors search with, which are kept for a short while."""
 
-import hashlib
-import os
 import re
 import secrets
 import shutil
@@ -9,7 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import gettempdir, mkdtemp, mkstemp
+from tempfile import gettempdir, mkdtemp
 from threading import Lock
 from typing import IO
 
@@ -30,9 +28,6 @@ KEPT_MINUTES = 30  # after its last use
 MAX_KEPT = 64
 MAX_KEPT_BYTES = 2 * 2**30
 MAX_TRACINGS = 3  # remembered for each query: the page, and the last passages boxed on it
-LONGEST_NAME = 200  # bytes; file systems take 255
-# Names that Windows takes for devices, with any ending.
-DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
 FOLDER_PREFIX = "samehand-queries-"
 IN_USE = ".lock"  # in a server's folder of queries, and held for as long as the server lives
 ID = re.compile(r"(q[0-9a-f]{24})-(\d{1,6})")
@@ -77,7 +72,7 @@ class Uploads:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def add_file(self, name: str, stream: IO[bytes]) -> Upload:
-        if _kind(name, stream) in CONTAINERS:
+        if kind_of_upload(name, stream) in CONTAINERS:
             raise InputError(f"{name}: a query is an image or a PDF. Give a manifest by its address.")
         key = _new_key()
         file = self._folder / key
@@ -145,50 +140,7 @@ def web_address(url: str) -> str:
     return url
 
 
-def check_scan(name: str, stream: IO[bytes]) -> None:
-    """An uploaded manifest, METS or ALTO file could name any file on the server, so none is taken."""
-    if _kind(name, stream) in ("XML", "JSON"):
-        raise InputError(f"{name}: give a manifest or METS file by its address, or in a ZIP file with its images.")
-
-
-def keep_scan(folder: Path, name: str, stream: IO[bytes]) -> Path:
-    """Save an upload under its own name, or nearly. No other file is ever replaced, and a repeat is saved once."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / _safe_name(name)
-    handle, partial = mkstemp(dir=folder.resolve(), prefix="._")
-    try:
-        with open(handle, "wb") as copy:
-            shutil.copyfileobj(stream, copy)
-        decoding.try_listing(name, partial)
-        digest = _digest(partial)
-        for choice in (path, path.with_stem(f"{path.stem}-{digest[:12]}")):
-            try:
-                choice.touch(exist_ok=False)
-            except FileExistsError:
-                if _digest(choice) == digest:
-                    return choice
-            else:
-                os.chmod(partial, 0o644)  # workers may run as another user
-                os.replace(partial, choice)
-                return choice
-        raise InputError(f"{name}: other files in {folder} have its name. Rename it.")
-    finally:
-        Path(partial).unlink(missing_ok=True)
-
-
-def _safe_name(name: str) -> str:
-    """One that every system takes, and that is not hidden."""
-    plain = re.sub(r'[\x00-\x1f<>:"|?*]', "_", re.split(r"[/\\]", name)[-1])
-    plain = plain.encode(errors="replace")[-LONGEST_NAME:].decode(errors="ignore").strip(". ") or "scan"
-    return f"_{plain}" if DEVICE.match(plain) else plain
-
-
-def _digest(path: str | Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _kind(name: str, stream: IO[bytes]) -> str:
+def kind_of_upload(name: str, stream: IO[bytes]) -> str:
     with reading(name):
         kind = kind_of(stream.read(HEAD_BYTES))
     stream.seek(0)

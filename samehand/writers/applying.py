@@ -5,7 +5,9 @@ import math
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from more_itertools import chunked
 
@@ -13,15 +15,20 @@ from samehand.errors import ArchiveError
 from samehand.page import Page
 from samehand.polling import acquire
 from samehand.store.filters import INDEXED, equal
-from samehand.store.interface import Store
+from samehand.store.interface import Store, StoredPage
 from samehand.writers.log import Groups, mentioned, read_log
 from samehand.writers.rules import Rules, replay
+
+if TYPE_CHECKING:
+    from samehand.handwriting.model import Model
 
 # The state that is set while the pages may lag behind the log. It holds the id of the entry being applied, if any.
 UNAPPLIED = "unapplied-decision"
 # Seconds that a person's decision waits for a regrouping to end.
 LOCK_TIMEOUT = 5.0
 BATCH = 1000
+# The reason of a page that is skipped by a decision. It keeps its outlines, to come back without its scan.
+NOT_HANDWRITING = "a person has marked it as not handwriting"
 
 Changes = dict[str, dict[str, Any]]
 
@@ -58,19 +65,35 @@ def _apply_log(store: Store, unapplied: int) -> None:
 
 
 def store_changes(store: Store, changes: Changes) -> None:
+    from samehand.store.models import under_current_model
+
     for batch in chunked(changes.items(), BATCH):
-        store.update(dict(batch))
+        store.update({id_: fields for id_, fields in batch if "status" not in fields})
+    for id_ in (id_ for id_, fields in changes.items() if "status" in fields):
+        under_current_model(store, partial(_put_again, store, id_, changes[id_]))
     store.put_state(UNAPPLIED, None)
+
+
+def _put_again(store: Store, id_: str, fields: dict[str, Any], model: "Model") -> None:
+    """With its description or without: only pages that have one are searched."""
+    page, outlines = store.pages([id_]).get(id_), store.outlines([id_]).get(id_)
+    if page and outlines is not None:
+        change = partial(replace, **fields, matched=False)
+        description = model.describe(outlines) if fields["status"] == "indexed" else None
+        store.put(model.id, [StoredPage(change(page), outlines, description, store.thumbnails([id_]).get(id_), change)])
 
 
 def changes_under(store: Store, rules: Rules, ids: Iterable[str], moves: Groups) -> tuple[dict[str, Page], Changes]:
     """These pages and the rest of their groups, and the fields of theirs that the rules and the `moves` change."""
-    pages = {id_: page for id_, page in store.pages(list({*ids, *moves})).items() if page.status == "indexed"}
+    found = store.pages(list({*ids, *moves}))
+    pages = {id_: page for id_, page in found.items() if page.status == "indexed" or page.reason == NOT_HANDWRITING}
     for batch in chunked({*(page.group for page in pages.values()), *moves.values()} - {None}, BATCH):
-        pages |= {page.id: page for page in store.scan((INDEXED, equal("group", *map(str, batch))))}
-    groups = {id_: moves.get(id_, page.group) for id_, page in pages.items()}
+        pages |= store.pages(
+            [id_ for id_ in store.ids((INDEXED, equal("group", *map(str, batch)))) if id_ not in pages]
+        )
+    groups = {id_: moves.get(id_, page.group) for id_, page in pages.items() if id_ not in rules.set_aside}
     for hand in rules.together():
-        if len(present := [id_ for id_ in hand if id_ in pages]) > 1:
+        if len(present := [id_ for id_ in hand if id_ in groups]) > 1:
             group = commonest(groups[id_] for id_ in present) or new_group(present[0], set(groups.values()))
             groups |= dict.fromkeys(present, group)
     sizes = Counter(groups.values())
@@ -78,8 +101,11 @@ def changes_under(store: Store, rules: Rules, ids: Iterable[str], moves: Groups)
     changes = {}
     for id_, page in pages.items():
         fields = rules.fields(id_)
-        fields["group"] = groups[id_] if sizes[groups[id_]] > 1 else None
-        fields["group_name"] = names.get(fields["group"], fields["decided_writer"])
+        if id_ in rules.set_aside:
+            fields |= {"status": "skipped", "reason": NOT_HANDWRITING, "group": None, "group_name": None}
+        else:
+            fields |= {"status": "indexed", "reason": None, "group": groups[id_] if sizes[groups[id_]] > 1 else None}
+            fields["group_name"] = names.get(fields["group"], fields["decided_writer"])
         if changed := {name: value for name, value in fields.items() if getattr(page, name) != value}:
             changes[id_] = changed
     return pages, changes

@@ -1,14 +1,16 @@
-"""What people decide: to name a writer, merge two groups, assign pages, take pages out, or withdraw any of these."""
+"""What people decide: to name a writer, merge two groups, assign pages, take them out, keep them apart or
+set them aside; or to withdraw any of these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from samehand.errors import NotFound, UsageError
 from samehand.page import Page
-from samehand.records import DecisionRecord
+from samehand.records import Checked, DecisionRecord
 from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Store
+from samehand.store.models import under_current_model
 from samehand.store.selection import one_page
 from samehand.writer_names import writer_key
 from samehand.writers.applying import UNAPPLIED, changes_under, commonest, new_group, store_changes
@@ -26,12 +28,13 @@ def name_writer(store: Store, subject: str, name: str | None, note: str = "") ->
     name = " ".join((name or "").split()) or None
     _check_length("name", name or "", MAX_NAME_LENGTH)
     with changing_groups(store):
-        pages = list(store.scan((INDEXED, equal("group", subject)))) or [_lone_page(store, subject)]
+        pages = _group_or_lone_page(store, subject)
         group = pages[0].group
         called = f"group {group}" if group else _called(pages)
+        earlier = f" (until then “{pages[0].group_name}”)" if pages[0].group_name not in (None, name) else ""
         decision = Decision(
             kind="name",
-            description=f"named {called} “{name}”" if name else f"removed the name of {called}",
+            description=(f"named {called} “{name}”" if name else f"removed the name of {called}") + earlier,
             note=note,
             group=group,
             pages=_with_removed(read_rules(store), pages),
@@ -47,29 +50,40 @@ def merge_groups(store: Store, group: str, other: str, note: str = "") -> Decisi
         raise UsageError(f"Group {group} cannot be merged with itself. Choose two groups.")
     with changing_groups(store):
         rules = read_rules(store)
-        kept, moved = (_with_removed(rules, _members(store, each)) for each in (group, other))
-        description = f"merged group {other} into {group}"
+        ours, theirs = _members(store, group), _members(store, other)
+        kept, moved = _with_removed(rules, ours), _with_removed(rules, theirs)
+        description = f"merged {_group_called(theirs)} into {_group_called(ours)}"
+        if len({ours[0].group_name, theirs[0].group_name} - {None}) > 1:
+            description += ", whose name stands"
         decision = Decision(kind="merge", description=description, note=note, group=group, pages=kept, others=moved)
         return _decide(store, decision, dict.fromkeys(moved, group))
 
 
-def assign_pages(store: Store, given: Sequence[str], group: str, note: str = "") -> DecisionRecord:
-    """The pages are by the group's writer. For one that is in the group already, this confirms an inferred name."""
+def assign_pages(store: Store, given: Sequence[str], subject: str, note: str = "") -> DecisionRecord:
+    """The pages are by the writer of a group, or of a page that is in none. One that is in the group is confirmed."""
     with changing_groups(store):
-        members, pages, rules = _members(store, group), _chosen(store, given), read_rules(store)
+        members, pages, rules = _group_or_lone_page(store, subject), _chosen(store, given), read_rules(store)
         ids = dict.fromkeys(page.id for page in pages)
-        catalogued = None if members[0].group_name else _sole_writer([page for page in members if page.id not in ids])
+        rest = [page for page in members if page.id not in ids]
+        if not (rest or members[0].group):
+            raise UsageError(f"{subject} cannot be assigned to itself. Give other pages.")
+        group = members[0].group or _unused_group(store, members[0].id)
+        if not any(page.id in rules.hand for page in rest):
+            rest = _most_typical_first(store, rest)
+        catalogued = None if members[0].group_name else _sole_writer(rest)
+        confirming = all(page.group == group for page in pages)
+        words = f"confirmed {_called(pages)} in" if confirming else f"assigned {_called(pages)} to"
         decision = Decision(
             kind="assign",
-            description=f"assigned {_called(pages)} to group {group}",
+            description=f"{words} {_group_called(members)}",
             note=note,
             group=group,
-            pages=[id_ for id_ in _with_removed(rules, members) if id_ not in ids],
+            pages=[id_ for id_ in _with_removed(rules, rest + members) if id_ not in ids],
             others=list(ids),
             name=catalogued.attested_writer if catalogued else None,
             key=catalogued.writer_key if catalogued else None,
         )
-        return _decide(store, decision, dict.fromkeys(ids, group))
+        return _decide(store, decision, dict.fromkeys([*ids, members[0].id], group))
 
 
 def take_out(store: Store, given: Sequence[str], note: str = "") -> DecisionRecord:
@@ -87,7 +101,7 @@ def take_out(store: Store, given: Sequence[str], note: str = "") -> DecisionReco
         writer = _sole_writer(left)
         decision = Decision(
             kind="take out",
-            description=f"took {_called(pages)} out of group {group}",
+            description=f"took {_called(pages)} out of {_group_called(left)}",
             note=note,
             group=group,
             pages=[id_ for id_ in _with_removed(read_rules(store), members) if id_ not in ids],
@@ -95,6 +109,33 @@ def take_out(store: Store, given: Sequence[str], note: str = "") -> DecisionReco
             key=writer.writer_key if writer else None,
         )
         return _decide(store, decision, dict.fromkeys(ids, _unused_group(store, pages[0].id)))
+
+
+def keep_apart(store: Store, one: str, other: str, note: str = "") -> DecisionRecord:
+    """Two pages are by two writers, so their groups are never joined, nor suggested for it."""
+    with changing_groups(store):
+        a, *rest = _chosen(store, [one, other])
+        if not rest or (a.group and a.group == rest[0].group):
+            raise UsageError(f"{one} and {other} are one page, or in one group. Take one of them out of it instead.")
+        description = f"kept {_called([a])} apart from {_called(rest)}"
+        decision = Decision(kind="keep apart", description=description, note=note, pages=[a.id], others=[rest[0].id])
+        return _decide(store, decision, {})
+
+
+def set_aside(store: Store, given: Sequence[str], note: str = "") -> DecisionRecord:
+    """The pages are not handwriting. They are skipped, and so leave all searches and groups."""
+    with changing_groups(store):
+        pages = _chosen(store, given)
+        ids, group = dict.fromkeys(page.id for page in pages), commonest(page.group for page in pages)
+        decision = Decision(
+            kind="not handwriting",
+            description=f"marked {_called(pages)} as not handwriting",
+            note=note,
+            group=group,
+            pages=[id_ for id_ in store.ids((INDEXED, equal("group", group))) if id_ not in ids] if group else [],
+            others=list(ids),
+        )
+        return _decide(store, decision, {})
 
 
 def withdraw(store: Store, id_: int | None = None) -> DecisionRecord | None:
@@ -116,12 +157,32 @@ def withdraw(store: Store, id_: int | None = None) -> DecisionRecord | None:
         return decision_record(decision, _commit(store, log, entry, touched, moves))
 
 
-def history(store: Store, page: str | None = None) -> list[DecisionRecord]:
-    """Every decision, or those about one page: the latest first, and the withdrawn ones too."""
+def history(store: Store, page: str | None = None, group: str | None = None) -> list[DecisionRecord]:
+    """Every decision, or those about one page or group: the latest first, and the withdrawn ones too."""
     log = read_log(store)
-    withdrawn = withdrawals(log)
-    chosen = (entry for entry in reversed(log) if not entry.withdraws and (page is None or page in entry.subjects))
+    withdrawn, chosen = withdrawals(log), [entry for entry in reversed(log) if not entry.withdraws]
+    if page:
+        chosen = [entry for entry in chosen if page in entry.subjects]
+    if group:
+        members = set(store.ids((equal("group", group),)))
+        chosen = [entry for entry in chosen if entry.group == group or not members.isdisjoint(entry.subjects)]
     return [decision_record(entry, withdrawn.get(entry.id)) for entry in chosen]
+
+
+def checks(store: Store, ids: Iterable[str]) -> dict[str, Checked]:
+    """How far people have looked at each of one group's pages."""
+    log = read_log(store)
+    rules, withdrawn = replay(log), withdrawals(log)
+    standing = {entry.id: entry for entry in log if entry.id not in withdrawn}
+    accepted = {page for entry in standing.values() if entry.kind == "assign" for page in entry.others}
+    seen = mentioned(standing.values()).intersection(ids := list(ids))
+
+    def check(page: str) -> Checked:
+        if page in rules.hand:
+            return "accepted" if page in accepted else "with its group"
+        return "new" if seen and page not in seen else "unchecked"
+
+    return {page: check(page) for page in ids}
 
 
 def read_rules(store: Store) -> Rules:
@@ -166,6 +227,8 @@ def _moves_back(store: Store, decision: Decision, rules: Rules) -> Groups:
     before = decision.before
     if decision.kind == "take out":  # the group may have another id by now, or have been left with one page
         before = dict.fromkeys([*before, *decision.others, *(decision.pages if len(decision.pages) == 1 else ())], now)
+    elif decision.kind == "not handwriting":
+        before = {id_: now if group == decision.group else group for id_, group in before.items()}
     elif now in before.values():  # that id has passed to the pages that stay
         fresh = _unused_group(store, str(now))
         before = {id_: fresh if group == now else group for id_, group in before.items()}
@@ -187,14 +250,24 @@ def _chosen(store: Store, given: Sequence[str]) -> list[Page]:
     return list(pages.values())
 
 
-def _lone_page(store: Store, given: str) -> Page:
+def _group_or_lone_page(store: Store, given: str) -> list[Page]:
+    if members := list(store.scan((INDEXED, equal("group", given)))):
+        return members
     try:
         (page,) = _chosen(store, [given])
     except NotFound:
         raise NotFound(f"The archive has no group or page {given}. `samehand group --show` lists the groups.") from None
     if page.group:
-        raise UsageError(f"{given} is in group {page.group}. Name that group, or take the page out of it first.")
-    return page
+        raise UsageError(f"{given} is in group {page.group}. Give that group, or take the page out of it first.")
+    return [page]
+
+
+def _most_typical_first(store: Store, pages: list[Page]) -> list[Page]:
+    chosen = (equal("id", *(page.id for page in pages)),)
+    batches = under_current_model(store, lambda model: list(store.short_signatures(model.id, chosen)))
+    total = sum(shorts.sum(axis=0, dtype=float) for _, shorts in batches)
+    likeness = {id_: score for ids, shorts in batches for id_, score in zip(ids, shorts @ total, strict=True)}
+    return sorted(pages, key=lambda page: -likeness.get(page.id, 0))
 
 
 def _with_removed(rules: Rules, pages: list[Page]) -> list[str]:
@@ -221,6 +294,12 @@ def _called(pages: list[Page]) -> str:
         return f"{len(pages):,} pages"
     file = pages[0].source.replace("\\", "/").rpartition("/")[2]
     return f"page {pages[0].page} of {file}" if pages[0].page > 1 else file
+
+
+def _group_called(members: list[Page]) -> str:
+    name = members[0].group_name or ((writer := _sole_writer(members)) and writer.attested_writer)
+    called = f"group {members[0].group}" if members[0].group else f"the hand of {_called(members)}"
+    return f"{called} (“{name}”)" if name else called
 
 
 def _check_length(what: str, text: str, limit: int) -> None:

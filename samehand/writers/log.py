@@ -31,13 +31,15 @@ Groups = dict[str, str | None]  # by page id
 @dataclass(frozen=True, kw_only=True)
 class Decision:
     id: int = 0  # from 1, in the order of the log
-    kind: Literal["name", "merge", "assign", "take out", "withdraw"]
+    kind: Literal["name", "merge", "assign", "take out", "keep apart", "not handwriting", "withdraw"]
     description: str
     when: str | None = None
     note: str = ""
     group: str | None = None
-    pages: list[str] = field(default_factory=list)  # the group's, less the `others`
-    others: list[str] = field(default_factory=list)  # merged into it, assigned to it or taken out of it
+    pages: list[str] = field(
+        default_factory=list
+    )  # the group's, less the `others`; for `assign`, the most typical first
+    others: list[str] = field(default_factory=list)  # merged into it, assigned to it, taken out of it or set aside
     name: str | None = None  # given to `pages`, or to `others` that are assigned to a catalogued writer
     key: str | None = None  # of that name; or of the catalogued writer that `others` are taken from
     withdraws: int | None = None
@@ -48,7 +50,7 @@ class Decision:
     @property
     def subjects(self) -> list[str]:
         """The pages that it says something of."""
-        return self.others if self.kind in ("assign", "take out") else self.pages + self.others
+        return self.pages + self.others if self.kind in ("name", "merge", "keep apart") else self.others
 
     def under(self, ids: Mapping[str, str]) -> Self:
         """With some page ids replaced. A page that is then on both sides counts as one of the `others`."""

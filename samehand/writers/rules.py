@@ -20,6 +20,7 @@ class Rules:
     names: dict[str, Name] = field(default_factory=dict)
     rejected: dict[str, set[str]] = field(default_factory=dict)  # keys of writers who did not write it
     apart: list[tuple[set[str], set[str]]] = field(default_factory=list)  # pages taken out, and those they left
+    set_aside: set[str] = field(default_factory=set)  # not handwriting
     latest: dict[str, int] = field(default_factory=dict)  # the last decision that says something of it
 
     def together(self) -> list[list[str]]:
@@ -39,17 +40,24 @@ class Rules:
     def follow(self, decision: Decision, pages: list[str], others: list[str]) -> None:
         """`pages` and `others` are the decision's, or as many of them as still count."""
         given = Name(decision.name, decision.key) if decision.name and decision.key else None
+        if decision.kind == "keep apart":
+            self.apart.append((set(others), set(pages)))
+            return
         subjects = pages + others if decision.kind in ("name", "merge") else others
         self.latest |= dict.fromkeys(subjects, decision.id)
+        if decision.kind == "not handwriting":
+            self.set_aside.update(decision.others)
+            return
         if decision.kind == "take out":
             self._part(set(others), set(pages), decision.key)
             self._bind(others, decision.id)
             self._name(others, None)
             return
         self._reunite({*pages, *others})
-        # To assign a page is not to vouch for the rest of its group. Those that a person has placed hold it there.
-        anchors = [page for page in pages if page in self.hand] if decision.kind == "assign" else []
-        self._bind((anchors or pages) + others, decision.id)
+        # To assign a page is not to vouch for the rest of its group. Those that a person has placed hold it there,
+        # or else the most typical.
+        anchors = pages if decision.kind != "assign" else [page for page in pages if page in self.hand] or pages[:1]
+        self._bind(anchors + others, decision.id)
         carried = self.first_name(pages) or given or self.first_name(others)
         self._name(subjects, given if decision.kind == "name" else carried)
         for page in subjects if decision.kind == "assign" else ():

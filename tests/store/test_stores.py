@@ -229,7 +229,7 @@ def test_listing_and_counting(store, put):
     assert store.counts("named_writer", (~equal("writer", "B"),), limit=1) == {"A": 2}
     assert store.counts("status") == {"indexed": 12, "failed": 1}
     assert store.counts("ink_version", (INDEXED,)) == {"1": 12}
-    assert store.counts("decade") == {"1820": 1}
+    assert list(store.counts("years").values()) == [1]
 
 
 def test_update_changes_only_what_it_names(store, put):

@@ -173,18 +173,20 @@ def test_every_view_has_its_data_on_either_store(serve, location, jpeg, library,
         assert client.get("api/pages").json()["total"] == 0
         names = {"f2.jpg": (2, 1), "f10.jpg": (7, 1), "f1.jpg": (2, 2), "f11.jpg": (7, 2)}
         files = [("files", (name, jpeg(*sheet))) for name, sheet in names.items()]
-        client.post("api/ingest", files=[*files, ("files", ("half.jpg", jpeg(1)[:9000]))]).raise_for_status()
+        client.post(
+            "api/ingest", files=[*files, ("files", ("half.jpg", jpeg(1)[:9000]))], data={"volume": "Diary"}
+        ).raise_for_status()
         client.post("api/ingest/address", json={"url": library}).raise_for_status()
         client.post("api/writers/regroup").raise_for_status()
         job = finished(client)
         assert (job["outcomes"], job["error"]) == ({"indexed": 6, "failed": 1}, None)
         assert [page["source"] for page in client.get("api/failures").json()["pages"]] == [
-            str(tmp_path / "kept/half.jpg")
+            str(tmp_path / "kept/volumes/Diary/half.jpg")
         ]
 
         page = client.id_of("f1.jpg")
         volume = client.get("api/volume", params={"page": page}).json()["pages"]
-        assert [leaf["name"] for leaf in volume] == ["f1.jpg", "f2.jpg", "f10.jpg", "f11.jpg"]
+        assert [leaf["name"] for leaf in volume] == ["f1.jpg", "f2.jpg", "f10.jpg", "f11.jpg", "half.jpg"]
         assert volume[0]["group"] == volume[1]["group"] != volume[2]["group"] == volume[3]["group"]
         assert [each["pages"] for each in client.get("api/volumes").json()["volumes"]] == [4, 2]
         assert [group["pages"] for group in client.get("api/writers").json()["groups"]] == [3, 3]

@@ -18,6 +18,7 @@ from samehand import Archive, UsageError
 from samehand.generated import generate_page
 from samehand.web import decoding, uploads
 from samehand.web.access import MB, Access
+from samehand.web.keeping import keep_scan
 
 TOKEN = "a token for these tests only"
 
@@ -194,7 +195,7 @@ def test_queries_of_a_killed_server_are_cleared_and_those_of_a_live_one_are_not(
 )
 def test_added_scan_stays_in_its_folder_and_replaces_nothing(tmp_path_factory, name):
     folder = tmp_path_factory.mktemp("kept")
-    one, other, again = (uploads.keep_scan(folder, name, io.BytesIO(content)) for content in (b"1", b"2", b"1"))
+    one, other, again = (keep_scan(folder, name, io.BytesIO(content), folders=True) for content in (b"1", b"2", b"1"))
     assert (one.read_bytes(), other.read_bytes(), again) == (b"1", b"2", one)
-    assert set(folder.iterdir()) == {one, other}
-    assert not one.name.startswith(".")  # ingest would pass it over
+    seen = {path for path in folder.rglob("*") if path.is_file() and not path.name.startswith(".")}
+    assert seen == {one.resolve(), other.resolve()} and one.name == other.name  # ingest passes hidden files over

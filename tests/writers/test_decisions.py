@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from samehand import Archive, ArchiveError, NotFound, UsageError
+from samehand import Archive, ArchiveError, NotFound, StoredQuery, UsageError
+from samehand.store.filters import equal
 from samehand.writers import applying, decisions
 from samehand.writers.partition import Member, Partition
 from tests.store.test_stores import made_up
@@ -109,10 +110,60 @@ def test_assigning_a_page_vouches_for_it_alone_and_taking_it_out_overrules_the_c
     assert names(small) == {"a1": ("Smith", "catalogue")}
     small.assign("A", ["a0", "z0"])
     assert [names(small)[id_][1] for id_ in ("a0", "a1", "a2", "z0")] == ["person", "catalogue", "inferred", "person"]
-    assert not list(dict(partition(small).changes()).keys() & {"a0", "a1", "a2", "z0"})
+    (together,) = decisions.read_rules(small.store).together()
+    assert len(together) == 3 and not dict(partition(small).changes()).keys() & together
     small.undo()
     small.store.update({"a0": {"writer": "Jones"}})
     assert names(small) == {"a0": ("Jones", "catalogue"), "a1": ("Smith", "catalogue")}
+
+
+def test_review_knows_what_has_joined_since_people_last_looked(small):
+    def checks():
+        return decisions.checks(small.store, small.store.ids((equal("group", "A"),)))
+
+    assert set(checks().values()) == {"unchecked"}
+    assert small.assign("A", "a0")["description"].startswith("confirmed")
+    small.store.update({"z0": {"group": "A"}})  # as a regrouping might
+    assert (checks()["a0"], checks()["z0"]) == ("accepted", "new")
+    assert small.writer("A")["checked"] == {"accepted": 1, "with its group": 1, "unchecked": 1, "new": 1}
+
+
+def test_two_lone_pages_become_a_group_and_two_hands_can_be_kept_apart(small):
+    before = hands(small)
+    small.name("z0", "Zoe")
+    small.assign("z0", "z1")
+    assert "z0 z1" in hands(small) and names(small)["z1"] == ("Zoe", "person")
+    small.undo()
+    small.keep_apart("a0", "z1")
+    assert hands(small) == before and not may_join(small, "a0", "z1")
+    small.undo()
+    assert may_join(small, "a0", "z1")
+
+
+def test_page_that_is_not_handwriting_leaves_searches_and_groups_and_comes_back(ingested, location):
+    with Archive(ingested) as source:
+        source.copy_to(location)
+    with Archive(location) as archive:
+        query, page, other = (each["id"] for each in archive.pages(where={"writer": "Generated writer 4"})["pages"])
+
+        def found():
+            return [hit["id"] for hit in archive.search(StoredQuery(query), top=3, verify=False)[0]["hits"]]
+
+        before, group = found(), archive.assign(query, [page, other])["group"]
+        decision = archive.not_handwriting(page)
+        assert page in before and page not in found()
+        assert archive.writer(group)["pages"] == 2
+        (record,) = archive.ingest(archive.page(page)["source"], match=False)
+        assert (record["status"], record["reason"]) == ("skipped", applying.NOT_HANDWRITING)
+        assert archive.check()["sound"]
+        archive.undo(decision["id"])
+        assert (found(), archive.page(page)["group"], archive.failures()["total"]) == (before, group, 0)
+
+
+def test_a_merge_says_which_name_it_drops(small):
+    small.name("A", "Ann")
+    small.name("B", "Bob")
+    assert small.merge("A", "B")["description"] == "merged group B (“Bob”) into group A (“Ann”), whose name stands"
 
 
 def test_a_label_is_local_to_its_shelfmark_but_one_decision_names_one_writer(small):
@@ -168,6 +219,8 @@ def test_wrong_decisions_are_refused_and_change_nothing(small):
         (lambda: small.take_out("z0"), UsageError),
         (lambda: small.take_out(["a0", "b0"]), UsageError),
         (lambda: small.take_out(IDS[:3]), UsageError),
+        (lambda: small.keep_apart("a0", "a1"), UsageError),
+        (lambda: small.assign("z0", "z0"), UsageError),
         (lambda: small.undo(1), NotFound),
     ]:
         with pytest.raises(error):
@@ -199,6 +252,7 @@ def decide_at_random(archive, draw, *, withdrawing):
         lambda: archive.merge(member, draw.choice(groups)),
         lambda: archive.assign(member, draw.sample(IDS, draw.randint(1, 2))),
         lambda: archive.take_out(draw.sample(members, min(len(members), draw.randint(1, 2)))),
+        *[lambda: archive.not_handwriting(draw.choice(IDS))] * withdrawing,
         *[lambda: archive.undo(draw.choice(standing))] * 2 * bool(standing),
     ]
     with suppress(UsageError):
@@ -214,9 +268,10 @@ def test_pages_agree_with_the_log_after_any_decisions_and_undoing_all_restores_t
         applying.apply_decisions(small.store)
         assert list(small.store.scan()) == stored
         rules, groups = decisions.read_rules(small.store), {page.id: page.group or page.id for page in stored}
-        assert all(len({groups[id_] for id_ in hand}) == 1 for hand in rules.together())
+        assert {page.id for page in stored if page.status == "skipped" and not page.group} == rules.set_aside
+        assert all(len({groups[id_] for id_ in set(hand) - rules.set_aside}) <= 1 for hand in rules.together())
         assert all(groups[a] != groups[b] for out, left in rules.apart for a in out for b in left)
-        assert all(page.decided_writer in (None, page.group_name) for page in stored)
+        assert all(page.decided_writer in (None, page.group_name) for page in stored if page.status == "indexed")
     gone, named = draw.sample(IDS, 4), {id_: name for id_, name in names(small).items() if name[1] == "person"}
     if seed % 2:
         small.store.remove(gone)

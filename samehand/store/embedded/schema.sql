@@ -10,7 +10,7 @@ CREATE TABLE pages (
     volume TEXT,
     named_writer TEXT,
     collection TEXT,
-    decade TEXT,
+    years TEXT,
     "group" TEXT,
     writer_key TEXT
 );

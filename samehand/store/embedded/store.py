@@ -122,8 +122,8 @@ class EmbeddedStore:
         for ids in chunked(self._ids(where, 0, -1), BATCH):
             yield from self._in_order(ids)
 
-    def ids(self) -> list[str]:
-        return self._ids((), 0, -1)
+    def ids(self, where: Filter = ()) -> list[str]:
+        return self._ids(where, 0, -1)
 
     def find(self, where: Filter = (), *, offset: int = 0, limit: int = 100) -> list[Page]:
         return self._in_order(self._ids(where, offset, limit))

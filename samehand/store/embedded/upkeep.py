@@ -30,6 +30,7 @@ def upgrade(connection: Connection, folder: Path) -> None:
     """Columns are added and the records rewritten. Outlines, thumbnails and flat files stay as they are."""
     connection.create_function("crc32", 1, lambda data: zlib.crc32(data.encode() if isinstance(data, str) else data))
     connection.execute("ALTER TABLE pages ADD COLUMN writer_key TEXT")
+    connection.execute("ALTER TABLE pages RENAME COLUMN decade TO years")
     connection.execute("ALTER TABLE generations ADD COLUMN files TEXT")
     connection.execute("ALTER TABLE descriptions ADD COLUMN checksum INTEGER")
     for table in ("records", "models", "frequencies", "state"):

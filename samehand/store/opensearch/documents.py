@@ -64,6 +64,7 @@ def record_fields(page: Page) -> Json:
         "collection": shown(page.collection),
         "shelfmark": shown(page.shelfmark),
         "decade": page.decade,
+        "years": page.years,
         "group": shown(page.group),
         "terms": sorted(stored_terms(page)),
         "record": to_text(record),

@@ -45,8 +45,9 @@ def scan(connection: Connection, index: str, where: Filter) -> Iterator[Page]:
     return map(page_of, connection.sorted_hits(index, body, size=PAGES_PER_REQUEST))
 
 
-def ids(connection: Connection, index: str) -> list[str]:
-    hits = connection.sorted_hits(index, {"stored_fields": "_none_", "sort": [{"id": "asc"}]}, size=MAX_HITS)
+def ids(connection: Connection, index: str, where: Filter) -> list[str]:
+    body = {"stored_fields": "_none_", "query": filter_query(where), "sort": [{"id": "asc"}]}
+    hits = connection.sorted_hits(index, body, size=MAX_HITS)
     return [hit["sort"][0] for hit in hits]
 
 

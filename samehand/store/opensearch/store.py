@@ -112,8 +112,8 @@ class OpenSearchStore:
     def scan(self, where: Filter = ()) -> Iterator[Page]:
         return listing.scan(self._connection, self._names.archive, where)
 
-    def ids(self) -> list[str]:
-        return listing.ids(self._connection, self._names.archive)
+    def ids(self, where: Filter = ()) -> list[str]:
+        return listing.ids(self._connection, self._names.archive, where)
 
     def find(self, where: Filter = (), *, offset: int = 0, limit: int = 100) -> list[Page]:
         return listing.find(self._connection, self._names.archive, where, offset, limit)

@@ -1,25 +1,30 @@
-"""The archive as a whole: its state, what is added to it, and signing in."""
+"""The archive as a whole: its state, what is taken out of it, and signing in."""
 
-import os
-from collections.abc import Generator, Sequence
-from contextlib import closing
-from typing import Any
+from typing import Any, Literal
 
-from fastapi import APIRouter, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel
 
-from samehand.errors import ArchiveError, InputError
-from samehand.progress import Progress
-from samehand.records import FailureList, JobRecord, StatusRecord
-from samehand.web.api.parameters import Address, Limit, Offset, TheSite, WritableSite, gives
-from samehand.web.site import Site
-from samehand.web.uploads import check_scan, keep_scan, web_address
+from samehand.errors import ArchiveError
+from samehand.records import FailureList, RemovedList, StatusRecord
+from samehand.web.api.parameters import Limit, Offset, TheSite, WritableSite, gives
 
 routes = APIRouter(tags=["archive"])
 
 
 class SigningIn(BaseModel):
     token: str
+
+
+class Clearing(BaseModel):
+    pages: list[str] | None = None
+
+
+class Removing(BaseModel):
+    pages: list[str] = []
+    where: list[str] = []
+    text: str | None = None
+    dry_run: bool = False
 
 
 @routes.get("/health")
@@ -50,54 +55,32 @@ def sign_in(site: TheSite, signing: SigningIn, request: Request, response: Respo
 
 
 @routes.get("/status", **gives(StatusRecord))
-def status(site: TheSite) -> StatusRecord:
-    """The record that `samehand status --json` prints. A read-only server leaves out the location and failures."""
+def status(site: TheSite, scans: bool = True) -> StatusRecord:
+    """The record that `samehand status --json` prints. A read-only server leaves out the location and failures.
+
+    Without `scans`, they are not looked for, which takes long in a large archive, and `missing` is left out.
+    """
     if site.access.read_only:
-        return {**site.archive.status(failures=0), "archive": ""}
-    return site.archive.status()
+        return {**site.archive.status(failures=0, scans=False), "archive": ""}
+    return site.archive.status(scans=scans)
 
 
 @routes.get("/failures", **gives(FailureList))
-def failures(site: WritableSite, offset: Offset = 0, limit: Limit = 100) -> FailureList:
+def failures(
+    site: WritableSite, status: Literal["failed", "skipped"] | None = None, offset: Offset = 0, limit: Limit = 100
+) -> FailureList:
     """The `pages` that failed or were skipped, as ingest reported them."""
-    return site.archive.failures(offset=offset, limit=limit)
+    return site.archive.failures(status=status, offset=offset, limit=limit)
 
 
-@routes.post("/ingest", status_code=202)
-def ingest_files(site: WritableSite, files: list[UploadFile]) -> dict[str, Any]:
-    """Keep the files on the server and start to ingest them: see /api/job. `refused` says which were not kept."""
-    kept, refused = [], []
-    for file in files:
-        name = file.filename or "scan"
-        try:
-            check_scan(name, file.file)
-            kept.append(keep_scan(site.scans, name, file.file))
-        except InputError as error:
-            refused.append(str(error))
-        except OSError as error:
-            refused.append(f"{name}: it cannot be saved in {site.scans} ({error.strerror}). See --uploads.")
-    if not kept:
-        raise InputError(" ".join(refused))
-    return {**_ingest(site, kept), "refused": refused}
+@routes.post("/failures/clear", **gives(RemovedList))
+def clear_failures(site: WritableSite, clearing: Clearing | None = None) -> RemovedList:
+    """Forget these `pages` that failed or were skipped, or else all that failed."""
+    return RemovedList(pages=site.archive.clear_failures(clearing.pages if clearing else None))
 
 
-@routes.post("/ingest/address", status_code=202)
-def ingest_address(site: WritableSite, address: Address) -> JobRecord:
-    """Start to ingest a IIIF manifest or collection, or a METS file."""
-    return _ingest(site, [web_address(address.url)])
-
-
-@routes.get("/job")
-def job(site: WritableSite) -> JobRecord:
-    """The progress of the ingest or grouping that this server is running, or the outcome of the last."""
-    return site.jobs.record()
-
-
-def _ingest(site: Site, sources: Sequence[str | os.PathLike[str]]) -> JobRecord:
-    def work(progress: Progress) -> Generator[str, None, None]:
-        grouped = bool(site.archive.writers(limit=1)["groups"])  # then the new pages join their groups
-        records: Any = site.archive.ingesting(sources, match=grouped or None, progress=progress)
-        with closing(records):
-            yield from (record["status"] for record in records)
-
-    return site.jobs.submit(work)
+@routes.post("/remove", **gives(RemovedList))
+def remove(site: WritableSite, removing: Removing) -> RemovedList:
+    """Take pages out of the archive: those with these ids that meet these conditions. No scan is deleted."""
+    where = [*removing.where, *(f"id={site.archive.stored_page(id_).id}" for id_ in removing.pages)]
+    return RemovedList(pages=site.archive.remove(where=where, text=removing.text, dry_run=removing.dry_run))

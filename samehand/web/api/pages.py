@@ -1,15 +1,19 @@
 """Pages and their pictures, and queries on their way in."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from fastapi import APIRouter, Response, UploadFile
 
+from samehand.errors import InputError
 from samehand.records import PageList, PageRecord, VolumeRecord, page_record
 from samehand.reports import drawing
 from samehand.web.api.parameters import (
     Address,
     Conditions,
+    Finding,
     Limit,
     Offset,
     RegionText,
@@ -27,11 +31,13 @@ routes = APIRouter(tags=["pages"])
 # Pixels. A strip is drawn for screens with more than one pixel to the point.
 LONGEST, LONGEST_ZOOMED = 1600, 5000
 STRIP, NARROW_STRIP = (1320, 220), (600, 240)
+# Covers and flyleaves that are passed over, to find a query's first written page.
+MAX_UNWRITTEN = 12
 
 
 @routes.post("/queries", status_code=201)
 def upload_query(site: TheSite, file: UploadFile) -> dict[str, Any]:
-    """Keep an image or PDF for a short while. The `id` that comes back stands for its first page."""
+    """Keep an image or PDF for a short while. The `id` that comes back stands for its first written page."""
     return _accepted(site, site.uploads.add_file(file.filename or "upload", file.file))
 
 
@@ -42,14 +48,21 @@ def link_query(site: TheSite, address: Address) -> dict[str, Any]:
 
 
 def _accepted(site: Site, upload: Upload) -> dict[str, Any]:
-    first = next(iter(upload.leaves))
     try:
         if len(upload.leaves) == 1:
-            upload.exhibit(first, None)  # so that a broken file is refused now
+            upload.exhibit(min(upload.leaves), None)  # so that a broken file is refused now
+        return {"id": upload.id_of(_first_written(upload)), "query": upload.name, "leaves": _leaves(upload)}
     except BaseException:
         site.uploads.discard(upload)
         raise
-    return {"id": upload.id_of(first), "query": upload.name, "leaves": _leaves(upload)}
+
+
+def _first_written(upload: Upload) -> int:
+    for page in islice(upload.leaves, MAX_UNWRITTEN + 1):
+        with suppress(InputError):
+            upload.exhibit(page, None).query.require_writing()
+            return page
+    return next(iter(upload.leaves))
 
 
 def _leaves(upload: Upload) -> list[dict[str, str]]:
@@ -61,23 +74,26 @@ def list_pages(
     site: TheSite,
     where: Conditions = None,
     text: Words = None,
+    find: Finding = None,
     offset: Offset = 0,
     limit: Limit = 100,
     counts: bool = False,
 ) -> PageList:
     """Indexed `pages` by source and page number, their `total` and, if asked, their `counts` by facet."""
     where = site.conditions(where)
-    return site.shown(site.archive.pages(where=where, text=text, offset=offset, limit=limit, counts=counts))
+    return site.shown(site.archive.pages(where=where, text=text, find=find, offset=offset, limit=limit, counts=counts))
 
 
 @routes.get("/pages/{id}", **gives(PageRecord))
 def one_page(site: TheSite, id: str) -> dict[str, Any]:
-    """`scan` is false when the scan has moved or changed. An uploaded query has fewer keys, and its `leaves`."""
+    """`scan` is false when the scan has moved or changed. An uploaded query has fewer keys, its `leaves`, and
+    `stored`: the id of the archive's page that is this very scan.
+    """
     if not (found := site.uploads.find(id)):
         return {**site.shown(page_record(site.archive.stored_page(id))), "scan": bool(_scan(site, id, LONGEST))}
     upload, page = found
     query = upload.exhibit(page, None).query
-    leaf = upload.leaves[page]
+    leaf, itself = upload.leaves[page], {"fingerprint": query.fingerprint}
     return {
         "id": id,
         "source": upload.name,
@@ -89,6 +105,7 @@ def one_page(site: TheSite, id: str) -> dict[str, Any]:
         "sha256": query.sha256,
         "fields": leaf.metadata,
         "scan": True,
+        "stored": next((each["id"] for each in site.archive.pages(where=itself, limit=1)["pages"]), None),
         "leaves": _leaves(upload),
     }
 
@@ -155,5 +172,5 @@ def largest_volumes(site: TheSite) -> dict[str, Any]:
 
 @routes.get("/volume", **gives(VolumeRecord))
 def volume_of_page(site: TheSite, page: str, offset: Offset | None = None, limit: Limit = 2000) -> VolumeRecord:
-    """The volume that a page is in: its `pages` in order, each with its group. By default, those round that page."""
+    """The volume that a page is in: all its `pages` in order, and their `runs`. By default, those round it."""
     return site.shown(site.archive.volume(page, offset=offset, limit=limit))

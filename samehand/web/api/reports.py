@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from samehand.records import Citation, SearchRecord
-from samehand.web.api.parameters import Conditions, PageId, TheSite, Words, gives_file, region_of
+from samehand.web.api.parameters import Conditions, Finding, PageId, TheSite, Words, gives_file, region_of
 from samehand.web.api.searches import Searching, search
 from samehand.web.site import Site
 
@@ -73,11 +73,12 @@ def export_pages(
     format: Format = "csv",
     where: Conditions = None,
     text: Words = None,
+    find: Finding = None,
     volume_of: Annotated[str | None, Query(description="The id of a page: only its volume.")] = None,
 ) -> Response:
     """What `samehand export` writes. A manifest's images are this server's, or the holding library's."""
     page = volume_of and site.archive.stored_page(volume_of).id
-    return _exported(site, request, what, format, where=site.conditions(where), text=text, volume_of=page)
+    return _exported(site, request, what, format, where=site.conditions(where), text=text, find=find, volume_of=page)
 
 
 def _exported(site: Site, request: Request, what: str | Iterable[SearchRecord], format: str, **how: Any) -> Response:

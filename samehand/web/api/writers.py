@@ -1,16 +1,15 @@
 """Candidate writers, and people's decisions about them."""
 
-from collections.abc import Generator
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, StringConstraints
 
-from samehand.progress import Progress
-from samehand.records import DecidedWriter, DecisionList, DecisionRecord, JobRecord, WriterList, WriterRecord
+from samehand.records import DecidedWriter, DecisionList, DecisionRecord, JobRecord, WriterList, WriterProfile
 from samehand.reports import drawing
 from samehand.web.api.pages import picture_response
-from samehand.web.api.parameters import Limit, Offset, TheSite, Words, WritableSite, gives_file
+from samehand.web.api.parameters import Finding, Limit, Offset, TheSite, WritableSite, gives, gives_file, stretch
+from samehand.web.jobs import Job
 from samehand.web.site import Site
 
 routes = APIRouter(prefix="/writers", tags=["writers"])
@@ -34,6 +33,10 @@ class Merging(Deciding):
     groups: tuple[str, str]
 
 
+class Parting(Deciding):
+    pages: tuple[str, str]
+
+
 class Choosing(Deciding):
     """One page, or several."""
 
@@ -51,24 +54,19 @@ class Undoing(BaseModel):
 
 @routes.get("")
 def list_writers(
-    site: TheSite, text: Words = None, offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=100)] = 20
+    site: TheSite, text: Finding = None, offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=100)] = 20
 ) -> WriterList:
-    """`groups`, largest first. With `text`, those that have a page with these words in its name or entry."""
+    """`groups`, largest first. With `text`, those that have a page which it finds."""
     return site.archive.writers(text=text, offset=offset, limit=limit)
 
 
 @routes.post("/regroup", status_code=202)
 def regroup(site: WritableSite) -> JobRecord:
     """Start `samehand group`. Follow it at /api/job."""
-
-    def job(progress: Progress) -> Generator[str, None, None]:
-        site.archive.regroup(progress=progress)
-        yield from ()
-
-    return site.jobs.submit(job)
+    return site.jobs.submit(Job("group", "Grouping"))
 
 
-@routes.post("/merge")
+@routes.post("/merge", **gives(DecidedWriter))
 def merge(site: WritableSite, merging: Merging) -> DecidedWriter:
     return _decided(site, site.archive.merge(*merging.groups, note=merging.note))
 
@@ -76,23 +74,37 @@ def merge(site: WritableSite, merging: Merging) -> DecidedWriter:
 @routes.post("/take-out")
 def take_out(site: WritableSite, choosing: Choosing) -> dict[str, Any]:
     """Take pages out of their group, and keep them out. Several become a group of their own."""
-    decision = site.archive.take_out(choosing.ids(site), note=choosing.note)
-    return {"page": decision["pages"][0], "decision": decision["id"]}
+    return _about_pages(site.archive.take_out(choosing.ids(site), note=choosing.note))
+
+
+@routes.post("/keep-apart")
+def keep_apart(site: WritableSite, parting: Parting) -> dict[str, Any]:
+    """Say that two writers wrote these two pages."""
+    one, other = (site.archive.stored_page(id_).id for id_ in parting.pages)
+    return _about_pages(site.archive.keep_apart(one, other, note=parting.note))
+
+
+@routes.post("/not-handwriting")
+def not_handwriting(site: WritableSite, choosing: Choosing) -> dict[str, Any]:
+    """The pages become `skipped`, and leave all searches and groups."""
+    return _about_pages(site.archive.not_handwriting(choosing.ids(site), note=choosing.note))
 
 
 @routes.post("/name-page")
 def name_page(site: WritableSite, naming: NamingPage) -> dict[str, Any]:
     """Name the writer of a page that is in no group."""
-    decision = site.archive.name(site.archive.stored_page(naming.page).id, naming.name, note=naming.note)
-    return {"page": decision["pages"][0], "decision": decision["id"]}
+    return _about_pages(site.archive.name(site.archive.stored_page(naming.page).id, naming.name, note=naming.note))
 
 
 @routes.get("/decisions")
-def decisions(site: WritableSite, page: str | None = None, offset: Offset = 0, limit: Limit = 100) -> DecisionList:
-    """All of them, or those about one page: the latest first, and the withdrawn ones too."""
-    found = site.archive.decisions(page=page and site.archive.stored_page(page).id)
-    following = offset + limit if offset + limit < len(found) else None
-    return DecisionList(decisions=found[offset:][:limit], total=len(found), next_offset=following)
+def decisions(
+    site: WritableSite, page: str | None = None, group: str | None = None, offset: Offset = 0, limit: Limit = 100
+) -> DecisionList:
+    """All of them, or those about one page or group: the latest first, and the withdrawn ones too."""
+    found, place = stretch(
+        site.archive.decisions(page=page and site.archive.stored_page(page).id, group=group), offset, limit
+    )
+    return DecisionList(decisions=found, **place)
 
 
 @routes.post("/undo")
@@ -102,21 +114,25 @@ def undo(site: WritableSite, undoing: Undoing | None = None) -> dict[str, str | 
     return {"undone": f"Undone: {undone['description']}." if undone else None}
 
 
-@routes.get("/{group}")
-def one_writer(site: TheSite, group: str) -> WriterRecord:
+@routes.get("/{group}", **gives(WriterProfile))
+def one_writer(site: TheSite, group: str) -> WriterProfile:
     """Its pages are at /api/pages?where=group=ID."""
-    return site.archive.writer(group)
+    profile = site.archive.writer(group)
+    for name in profile["names"] if site.access.read_only else ():
+        name.pop("note", None)
+    return site.shown(profile)
 
 
-@routes.post("/{group}/name")
+@routes.post("/{group}/name", **gives(DecidedWriter))
 def name(site: WritableSite, group: str, naming: Naming) -> DecidedWriter:
-    return _decided(site, site.archive.name(site.archive.writer(group)["id"], naming.name, note=naming.note))
+    return _decided(site, site.archive.name(_group(site, group), naming.name, note=naming.note))
 
 
-@routes.post("/{group}/assign")
+@routes.post("/{group}/assign", **gives(DecidedWriter))
 def assign(site: WritableSite, group: str, choosing: Choosing) -> DecidedWriter:
-    """Say that this writer wrote the pages. For a page that is in the group already, it confirms an inferred name."""
-    return _decided(site, site.archive.assign(group, choosing.ids(site), note=choosing.note))
+    """Say that this writer wrote the pages. A page in no group may stand for it. Pages in the group are confirmed."""
+    subject = group if site.archive.pages(where={"id": group}, limit=1)["total"] else _group(site, group)
+    return _decided(site, site.archive.assign(subject, choosing.ids(site), note=choosing.note))
 
 
 @routes.get("/{group}/shapes", **gives_file("image/jpeg"))
@@ -127,6 +143,16 @@ def letter_shapes(site: TheSite, group: str, shapes: Annotated[int, Query(ge=1, 
     ids = [page["id"] for page in pages] or [archive.writer(group)["example"]]  # which raises if the group has gone
     key = ("shapes", shapes, archive.model_id, *((id_, archive.stored_page(id_).ink_key) for id_ in ids))
     return picture_response(site.picture(key, lambda: drawing.encode(archive.letter_shapes(ids, shapes))))
+
+
+def _group(site: Site, group: str) -> str:
+    """Checked, since the archive would take a file's name too."""
+    is_held = group.strip() and site.archive.pages(where={"group": group}, limit=1)["total"]
+    return group if is_held else site.archive.writer(group)["id"]  # which raises
+
+
+def _about_pages(decision: DecisionRecord) -> dict[str, Any]:
+    return {"page": decision["pages"][0], "decision": decision["id"]}
 
 
 def _decided(site: Site, decision: DecisionRecord) -> DecidedWriter:

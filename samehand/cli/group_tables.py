@@ -1,0 +1,100 @@
+"""What `samehand group` prints for people. Each table has `top` rows at most."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from samehand.cli.output import leaf, plain, plural, print_table
+
+if TYPE_CHECKING:
+    from samehand.archive import Archive
+    from samehand.records import DecisionRecord, GroupRecord, PageRecord, WriterProfile
+
+MAX_LEAVES = 10**6
+NO_GROUP = {"indexed": "(in no group)", "skipped": "(no handwriting)", "failed": "(not read)"}
+
+
+def near(path: str) -> str:
+    return path.removeprefix(os.getcwd() + os.sep)
+
+
+def span(years: list[int]) -> str:
+    return "-".join(map(str, dict.fromkeys(years)))
+
+
+def print_count(count: int, thing: str, top: int, more: str = "") -> None:
+    print(f"{plural(count, thing)}{more}." + (" --top N gives more of them." if count > top else ""))
+
+
+def show_history(decisions: list[DecisionRecord], top: int) -> None:
+    print_count(len(decisions), "decision", top)
+    rows = [
+        [each["id"], each["when"], each["description"], len(each["pages"]), each["withdrawn"], each["note"]]
+        for each in decisions[:top]
+    ]
+    print_table(["id", "when", "decision", "pages", "withdrawn", "note"], rows)
+
+
+def show_pages(records: Iterable[PageRecord], top: int) -> None:
+    rows = [
+        [page["id"], page["writer"], page["shelfmark"], leaf(near(page["source"]), page["page"])] for page in records
+    ]
+    print_count(len(rows), "page", top, " in no group")
+    print_table(["id", "writer", "shelfmark", "page"], rows[:top])
+
+
+def show_writer(profiles: list[WriterProfile], top: int) -> None:
+    (writer,) = profiles
+    checked = ", ".join(f"{pages:,} {state}" for state, pages in writer["checked"].items())
+    print(plain(f"{writer['name'] or 'Group ' + writer['id']}: {plural(writer['pages'], 'page')} ({checked})."))
+    names = [
+        [each["name"], each["writer_from"], each["pages"], each.get("catalogue") or each.get("when"), each.get("note")]
+        for each in writer["names"]
+    ]
+    print_table(["name", "from", "pages", "source", "note"], names, title=" ")
+    print_table(["date", "pages"], [[span(each["years"]), each["pages"]] for each in writer["timeline"][:top]], " ")
+    print_table(["collection", "pages"], writer["pages_by_collection"].items(), title=" ")
+    volumes = [[near(each["volume"]), each["pages"]] for each in writer["volumes"]]
+    print_table(["volume", "pages"], volumes, title=f"\nIn {plural(writer['volume_count'], 'volume')}:")
+
+
+def show_groups(archive: Archive, records: Iterable[GroupRecord], top: int, *, whole: bool) -> None:
+    """With `whole`, the leaves of their volume are all listed, whether or not the hand changes."""
+    groups: dict[str, list[str]] = {}
+    writers: dict[str, str] = {}
+    volumes, alone = dict[str, str](), 0
+    for record in records:
+        if whole or record["hand_changes"]:
+            volumes[record["volume"]] = record["id"]
+        if not (group := record["group"]):
+            alone += 1
+            continue
+        groups.setdefault(group, []).append(leaf(os.path.basename(record["source"]), record["page"]))
+        if record["writer"]:
+            writers.setdefault(group, record["writer"])
+    grouped = sum(map(len, groups.values()))
+    print(f"{plural(len(groups), 'candidate writer')} with {plural(grouped, 'page')}; {plural(alone, 'page')} alone.")
+    largest = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
+    rows = [[group, len(pages), writers.get(group), "; ".join(pages[:3])] for group, pages in largest[:top]]
+    print_table(["group", "pages", "writer", "such as"], rows)
+    runs: list[list[object]] = []
+    for volume, page in sorted(volumes.items()):
+        if len(runs) <= top:
+            runs += [
+                [
+                    near(volume),
+                    run["first"],
+                    run["last"],
+                    run["pages"],
+                    run["group"] or NO_GROUP[run["status"]],
+                    run["writer"],
+                ]
+                for run in archive.volume(page, offset=0, limit=MAX_LEAVES)["runs"]
+            ]
+    if runs:
+        headers = ["volume", "from", "to", "pages", "group", "writer"]
+        print_table(headers, runs if whole else runs[:top], title="\nWhere the hand changes:")
+    if max(len(groups), 0 if whole else len(runs)) > top:
+        print(f"Each table stops at {top} rows. --show with --top N, --volume or --json gives the rest.")
