@@ -90,6 +90,16 @@ def test_lost_filter_terms_are_made_again(sound, folder):
         assert archive.pages(where="file=2.jpg")["total"] == 1
 
 
+def test_damaged_index_of_the_database_is_made_again(sound, folder):
+    with closing(sqlite3.connect(path := folder / "archive.sqlite")) as database:
+        (id_,) = database.execute("SELECT id FROM pages WHERE source LIKE '%4.jpg'").fetchone()
+        (root,) = database.execute("SELECT rootpage FROM sqlite_schema WHERE name LIKE '%autoindex_pages%'").fetchone()
+    data = path.read_bytes()
+    at = data.index(id_.encode(), 4096 * (root - 1))
+    path.write_bytes(data[:at] + b"z" + data[at + 1 :])
+    assert assert_refused_then_mended(folder, sound[1])[0]["part"] == "database"
+
+
 def test_damaged_page_on_a_cluster_is_named_and_made_again(opensearch_location, tmp_path):
     expected, chance = fill(opensearch_location, tmp_path), random.Random(0)
     with httpx.Client(trust_env=False, timeout=60) as cluster:

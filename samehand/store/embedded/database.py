@@ -58,6 +58,12 @@ class Database:
         with self.reading() as connection:
             return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
+    def rebuild(self) -> None:
+        """Write the file anew from its rows, if SQLite finds its structure damaged."""
+        with self._explaining(), self._connection() as connection:
+            if connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+                connection.executescript("VACUUM; REINDEX")
+
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()

@@ -21,6 +21,7 @@ from samehand.store.embedded.tables import ANY_OF, is_intact, keys, listed, page
 from samehand.store.filters import INDEXED, Filter
 from samehand.store.interface import Candidate, Damaged
 
+DESCRIBED = "CROSS JOIN descriptions ON generation = ? AND descriptions.page = key"
 NO_TOKENS = dict.fromkeys(LEVELS, np.zeros(0, np.uint16))
 
 
@@ -123,8 +124,7 @@ class Generation:
     def descriptions(self, rows: Rows, ids: Iterable[str]) -> dict[str, Description]:
         found = {}
         for page_id, _, _, first, data, *checksum in self.connection.execute(
-            "SELECT id, descriptions.* FROM pages CROSS JOIN descriptions"
-            f" ON generation = ? AND descriptions.page = key WHERE id {ANY_OF}",
+            f"SELECT id, descriptions.* FROM pages {DESCRIBED} WHERE id {ANY_OF}",
             (self.number, *listed(ids)),
         ):
             tokens = self._tokens(rows, first, data, *checksum)
@@ -157,6 +157,11 @@ class Generation:
             chosen = chosen[passing >= np.partition(passing, -limit)[-limit]]  # with every page that ties for last
         score_of = dict(zip(rows.pages[chosen].tolist(), scores[chosen].tolist(), strict=True))
         found = [Candidate(page, score_of[key]) for key, page in read_pages(self.connection, "key", score_of).items()]
+        # The caller will ask for them by id, and would take one that SQLite has lost for one that was removed.
+        query = f"SELECT count(*) FROM pages {DESCRIBED} WHERE id {ANY_OF}"
+        (reached,) = self.connection.execute(query, (self.number, *listed(each.page.id for each in found))).fetchone()
+        if reached < len(score_of):
+            raise Damaged(self.folder, "the table of pages")
         return sorted(found, key=lambda candidate: (-candidate.score, candidate.page.id))[:limit]
 
     def shrink(self, pages: int) -> bool:

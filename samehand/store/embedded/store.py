@@ -326,8 +326,8 @@ class EmbeddedStore:
             return list(upkeep.faults(connection, self._folder))
 
     def reindex(self) -> None:
+        self._database.rebuild()
         with self._database.writing() as connection:
-            connection.execute("REINDEX")
             upkeep.rewrite_pages(connection)
 
     def redescribe(self, model: Model, describe: Callable[[list[str]], list[Redone]]) -> None:

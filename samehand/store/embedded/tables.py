@@ -74,9 +74,10 @@ def insert_page(connection: Connection, page: Page) -> int:
 
 
 def change_page(connection: Connection, key: int, old: Page | None, new: Page) -> None:
-    """Without `old`, the page has no terms yet."""
+    """Without `old`, the page has no terms yet and none of its columns is trusted."""
     row = columns(new)
-    del row["id"]
+    if old:
+        del row["id"]
     settings = ", ".join(f'"{name}" = ?' for name in row)
     connection.execute(f"UPDATE pages SET {settings} WHERE key = ?", [*row.values(), key])
     _write_record(connection, key, new)

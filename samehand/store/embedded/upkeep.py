@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from sqlite3 import Connection
+from sqlite3 import Connection, DatabaseError
 
 import numpy as np
 
@@ -82,7 +82,9 @@ def _records(connection: Connection) -> Iterator[tuple[int, Page | None, dict[st
     """Each key, with its record unless that is damaged, and its columns. The caller may write meanwhile."""
     query = "SELECT data, checksum, pages.* FROM pages LEFT JOIN records ON records.page = key WHERE key = ?"
     for key in tables.keys(connection, "SELECT key AS page FROM pages", ()).tolist():
-        data, checksum, *values = (cursor := connection.execute(query, (key,))).fetchone()
+        if (found := (cursor := connection.execute(query, (key,))).fetchone()) is None:
+            raise DatabaseError("its table of pages is out of order")
+        data, checksum, *values = found
         names = [column[0] for column in cursor.description[2:]]
         yield key, tables.page_in(data, [checksum]), dict(zip(names, values, strict=True))
 
