@@ -13,6 +13,7 @@ import numpy as np
 from samehand.generated import generate_page
 from samehand.handwriting.ink.tracing import INK_VERSION, trace_marks
 from samehand.handwriting.outlines import Outlines
+from training.marks import marked_page, watermark
 from training.rescans import Grey, rescan
 from training.typeset import cluttered_page, penned_page, printed_page
 
@@ -30,7 +31,9 @@ GENERATED = {
     "joined": (_joined_page, 100),
     "penned": (penned_page, 300),
     "printed": (printed_page, 500),
+    "watermark": (watermark, 100),
     "clutter": (cluttered_page, 200),
+    "marked": (marked_page, 350),
 }
 
 
@@ -47,7 +50,7 @@ def is_held_out(writer: str) -> bool:
     return zlib.crc32(writer.encode()) % 2 == 1
 
 
-def load_corpus(sets: Path, cache: Path) -> list[Sheet]:
+def load_corpus(sets: Path, cache: Path, *, rescans: int = RESCANS) -> list[Sheet]:
     sheets = [(kind, str(n), f"{kind}-{n}") for kind, (_, count) in GENERATED.items() for n in range(count)]
     for kind in REAL_SETS:
         with (sets / kind / "labels.csv").open(newline="") as file:
@@ -56,7 +59,7 @@ def load_corpus(sets: Path, cache: Path) -> list[Sheet]:
     sheets = [sheet for sheet in sheets if sheet[0] not in ("historical", "margin") or not is_held_out(sheet[2])]
     cache.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(initializer=cv2.setNumThreads, initargs=(1,)) as pool:
-        return list(pool.map(partial(_sheet, sets, cache), *zip(*sheets, strict=True), chunksize=8))
+        return list(pool.map(partial(_sheet, sets, cache, rescans), *zip(*sheets, strict=True), chunksize=8))
 
 
 def _bare_margin(grey: Grey) -> Grey:
@@ -75,8 +78,8 @@ def _bare_margin(grey: Grey) -> Grey:
     return np.ascontiguousarray(side) if inked.mean() < 0.004 else np.full_like(side, 255)
 
 
-def _sheet(sets: Path, cache: Path, kind: str, name: str, writer: str) -> Sheet:
-    files = [cache / f"{INK_VERSION}-{kind}-{name}-{n}" for n in range(1 + (RESCANS if kind in REAL_SETS else 1))]
+def _sheet(sets: Path, cache: Path, rescans: int, kind: str, name: str, writer: str) -> Sheet:
+    files = [cache / f"{INK_VERSION}-{kind}-{name}-{n}" for n in range(1 + (rescans if kind in REAL_SETS else 1))]
     if not files[-1].exists():
         rng = np.random.default_rng(zlib.crc32(f"{kind}-{name}".encode()))
         if kind in GENERATED:

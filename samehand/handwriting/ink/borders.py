@@ -15,6 +15,8 @@ from samehand.handwriting.outlines import LONGEST_SIDE, starts_of
 # Images here have a bit for each pixel, row after row, so that a whole page stays in the cache.
 Bits = NDArray[np.uint64]
 MARGIN = 8  # bits of paper before each row
+# In pixels: a bound on memory. A dense page of writing has a fifth of it; more is a screen or noise, read too closely.
+MAX_PERIMETER = 6_000_000
 
 # A pixel's neighbours, anticlockwise from the one on its right.
 ACROSS, DOWN = np.array([1, 1, 0, -1, -1, -1, 0, 1], np.int32), np.array([0, -1, -1, -1, 0, 1, 1, 1], np.int32)
@@ -126,15 +128,21 @@ def _outer_borders(
     return outer
 
 
+def _perimeter(ink: Bits, words_in_row: int) -> int:
+    """Sides of ink pixels that face paper, or a few more. Each step of an outline passes a different one."""
+    run_starts = ink & ~(ink << np.uint64(1)), ink[words_in_row:] & ~ink[:-words_in_row]
+    return 2 * sum(int(np.bitwise_count(bits).sum()) for bits in run_starts)
+
+
 def trace_ink(ink: NDArray[np.uint8]) -> tuple[NDArray[np.int16], NDArray[np.int32], NDArray[np.bool_]]:
-    """The points, starts and holes of `Outlines`, from an image that is 0 for paper."""
+    """The points, starts and holes of `Outlines`, from an image that is 0 for paper; empty past MAX_PERIMETER."""
     if max(ink.shape) > LONGEST_SIDE:
         raise ValueError(f"an image of shape {ink.shape} is too long to trace")
     rows, width = np.packbits(ink, axis=1, bitorder="little"), (ink.shape[1] + 2 * MARGIN + 63) // 64 * 64
     padded = np.zeros((len(ink) + 2, width // 8), np.uint8)
     padded[1:-1, MARGIN // 8 : MARGIN // 8 + rows.shape[1]] = rows
     bits = padded.view(np.uint64).ravel()
-    room = 4 * int(np.bitwise_count(bits).sum())  # each step of an outline passes a different side of an ink pixel
-    trail, starts, ties = _borders(bits, width, room)
+    room = _perimeter(bits, width // 64)
+    trail, starts, ties = _borders(bits, width, room) if room <= MAX_PERIMETER else _borders(bits[:0], width, 0)
     order = np.argsort(_outer_borders(trail, starts, ties, width, len(bits)), kind="stable")
     return gather(trail, starts, order), starts_of(np.diff(starts)[order]), ties[order] >= 0

@@ -9,19 +9,21 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.ink.contrast import Grey
 from samehand.handwriting.ink.measures import measured
-from samehand.handwriting.outlines import SMALLEST_SIZE, Outlines
+from samehand.handwriting.ink.repeats import repeated
+from samehand.handwriting.outlines import LARGEST_SIZE, SMALLEST_SIZE, Outlines
 from samehand.handwriting.signature.neighbourhoods import evenly, neighbourhoods
 from samehand.handwriting.signature.network import Network
 from samehand.handwriting.signature.paths import Paths, smooth_paths
 
 # The network's outputs: the kind of mark, the quarter turns clockwise that it has been given, and the logarithm
-# of the factor by which the writing size that it was measured in is too large.
+# of the factor by which the writing size that it was measured in is too large, and the log odds that it is mirrored.
 HAND, PRINT, CLUTTER = range(3)
 TURNS = slice(3, 7)
-SIZE_ERROR = 7
+SIZE_ERROR, MIRRORED = 7, 8
 
-MAX_VOTES = 2000
+MAX_VOTES = 1600
 # Votes are averaged this far along and across the line, in writing sizes.
 REACH = (5.0, 1.0)
 # One neighbourhood counts for no more than these log odds.
@@ -30,25 +32,39 @@ SUREST = 4.0
 TALL = 12.0
 TALL_HANDICAP = 1.5
 # Neat capitals and book hands come near to print, so marks are judged against the page's most hand-like writing:
-# its best tenth, or this much outline. They may fall short of it by LEEWAY in log odds, but not below WORST_ODDS.
-BEST_WRITING = 100.0
+# this share of the marks, or this much outline. They may fall short of it by LEEWAY in log odds, within LEAST_ODDS.
+BEST_SHARE, BEST_WRITING = 0.03, 100.0
 LEEWAY = 3.0
-WORST_ODDS = -2.5
+LEAST_ODDS = (-2.5, 1.0)
+# Writing that shows through the leaf is mirrored. So, to the network, are Arabic and backhand, but it is also fainter
+# than this share of the darkest marks.
+PLAINLY_MIRRORED, FAINTER = 0.5, 0.7
 # A page this far on the side of print is an empty form, unless what is kept of it is plainly handwriting.
 PLAINLY_PRINT = -1.5
 PLAINLY_HAND = 1.0
 # Stamps and ornament can pass for handwriting, but do not run in lines. On a page whose levelness is plain, marks
-# need this share of it.
+# need this share of it. Those that are surely handwriting need only not run the other way.
 PLAINLY_LINED = 1.5
 MIN_LEVELNESS = 0.35
+SURELY_HAND = 2.8
 # Mean log odds in favour of the way up that a page was scanned. Less turns more upside-down pages, and upright ones.
 AS_SCANNED = 0.33
 # Marks are judged again if the handwriting's size differs from that of all marks by more than this logarithm.
 SETTLED = 0.2
+# They are also judged again if it had less than this share of the votes.
+OUTVOTED = 0.4
 # One neighbourhood says little about size, so the network's estimates shrink towards 0 by about this factor.
 SIZE_GAIN = 1.9
+# Keeps the sizes level with those of ink version 3, whose pages are still compared with these.
+SIZE_OFFSET = 0.038
 # Of the final size, the share that comes from the network rather than from vertical runs.
 SHAPES_SHARE = 0.85
+
+
+class Votes(NamedTuple):
+    places: NDArray[np.intp]  # (n, 2): x and y of points on the outlines
+    outputs: NDArray[np.float32]  # (n, 9): the network's
+    kept: NDArray[np.bool_]  # (n,): on a mark that was kept
 
 
 class Sorted(NamedTuple):
@@ -56,6 +72,13 @@ class Sorted(NamedTuple):
     turns: int  # quarter turns anticlockwise that would set it upright
     levelness: float  # mean log odds that its lines run across, not down: 3 for plain writing, 0 for a stamp
     odds: float  # mean log odds that it is handwriting and not print
+    confidence: float  # mean log odds that it is handwriting and nothing else
+    votes: Votes  # on all the marks
+
+    @property
+    def mirrored(self) -> float:
+        """Mean log odds that it is seen from the back of the leaf. They mean nothing if its lines are not level."""
+        return float(self.votes.outputs[self.votes.kept, MIRRORED].sum()) / max(1, self.votes.kept.sum())
 
 
 @cache
@@ -64,47 +87,68 @@ def shipped_network() -> Network:
         return Network.from_arrays(np.load(file))
 
 
-def handwriting_of(marks: Outlines) -> Sorted:
-    """The handwriting among the marks, measured afresh."""
-    for _ in range(2):
-        judged_at = marks.size
-        keep, outputs = _sort(marks)
-        marks = measured(marks.select(keep))
-        if not len(outputs) or abs(np.log(marks.size / judged_at)) < SETTLED:
-            break
+def handwriting_of(marks: Outlines, dark: Grey | None = None) -> Sorted:
+    """The handwriting among the marks, measured afresh. `dark`, their frame, tells what shows through the leaf."""
+    keep, votes = _sort(marks, dark)
+    judged_at, outputs, marks = marks.size, votes.outputs[votes.kept], measured(marks.select(keep))
+    if len(outputs) and (abs(np.log(marks.size / judged_at)) > SETTLED or votes.kept.mean() < OUTVOTED):
+        keep, again = _sort(marks, dark)
+        judged_at, outputs, marks = marks.size, again.outputs[again.kept], measured(marks.select(keep))
     if not len(outputs):
-        return Sorted(marks, 0, 0.0, 0.0)
-    by_shapes = judged_at * np.exp(-SIZE_GAIN * float(outputs[:, SIZE_ERROR].mean()))
-    size = max(SMALLEST_SIZE, by_shapes**SHAPES_SHARE * marks.size ** (1 - SHAPES_SHARE))
-    levelness = float(_levelness(outputs).mean())
-    return Sorted(replace(marks, size=float(size)), _turn(outputs[:, TURNS]), levelness, _odds(outputs, PRINT))
+        return Sorted(marks, 0, 0.0, 0.0, 0.0, votes)
+    by_shapes = judged_at * np.exp(SIZE_OFFSET - SIZE_GAIN * float(outputs[:, SIZE_ERROR].mean()))
+    size = float(np.clip(by_shapes**SHAPES_SHARE * marks.size ** (1 - SHAPES_SHARE), SMALLEST_SIZE, LARGEST_SIZE))
+    levelness, confidence = float(_levelness(outputs).mean()), float(hand_odds(outputs).mean())
+    return Sorted(
+        replace(marks, size=size), _turn(outputs[:, TURNS]), levelness, _odds(outputs, PRINT), confidence, votes
+    )
 
 
-def _sort(marks: Outlines) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
-    """Which outlines are handwriting, and the network's outputs along them."""
+def hand_odds(outputs: NDArray[np.float32]) -> NDArray[np.float32]:
+    return (outputs[:, HAND] - np.logaddexp(outputs[:, PRINT], outputs[:, CLUTTER])).clip(-SUREST, SUREST)
+
+
+def _sort(marks: Outlines, dark: Grey | None) -> tuple[NDArray[np.bool_], Votes]:
+    """Which outlines are handwriting, and the votes that say so."""
     paths = smooth_paths(marks)
     chosen = evenly(paths, min(MAX_VOTES, len(paths.points) // 3))
     outputs = shipped_network()(neighbourhoods(paths, chosen))
+    cos, sin = marks.size * np.cos(marks.skew), marks.size * np.sin(marks.skew)
+    places = (paths.points[chosen] @ [[cos, sin], [-sin, cos]]).round().astype(np.intp)
     if not len(chosen):
-        return np.zeros(len(marks), bool), outputs
-    votes = (outputs[:, HAND] - np.logaddexp(outputs[:, PRINT], outputs[:, CLUTTER])).clip(-SUREST, SUREST)
+        return np.zeros(len(marks), bool), Votes(places, outputs, np.zeros(0, bool))
     components = marks.components()
     owners = np.repeat(components, np.diff(paths.starts))
+    voters, copies = owners[chosen], repeated(marks)
+    outputs[copies[voters], :3] = -SUREST, 0, 0
+    votes = hand_odds(outputs)
     counts = np.bincount(owners[::4], minlength=len(marks))
-    odds, levelness = (
+    depths = np.ones(len(places), np.float32) if dark is None else _depths(dark, places)
+    odds, levelness, mirrored, depth = (
         np.bincount(owners[::4], around, len(marks)) / counts.clip(1)
-        for around in _averaged(paths, chosen, [votes, _levelness(outputs)])
+        for around in _averaged(
+            paths, chosen, [votes, _levelness(outputs), outputs[:, MIRRORED].clip(-SUREST, SUREST), depths]
+        )
     )
     odds -= TALL_HANDICAP * (marks.boxes()[:, 3] > TALL * marks.size)
-    voters = owners[chosen]
-    best = np.quantile(odds[voters], max(0.5, 1 - max(0.1, BEST_WRITING / marks.amount)))
-    keep = (counts > 0) & (odds > np.clip(best - LEEWAY, WORST_ODDS, 0))
-    if keep[voters].any() and abs(usual := np.median(levelness[voters[keep[voters]]])) > PLAINLY_LINED:
-        keep &= levelness / usual > MIN_LEVELNESS
+    merit = (odds + abs(levelness) / 2 - mirrored.clip(0))[voters]
+    share = np.clip(BEST_WRITING / marks.amount, BEST_SHARE, 0.5)
+    best = voters[np.argsort(-merit)[: max(1, round(share * len(voters)))]]
+    keep = (counts > 0) & ~copies & (odds > np.clip(odds[best].mean() - LEEWAY, *LEAST_ODDS))
+    if abs(usual := levelness[best].mean()) > PLAINLY_LINED:
+        keep &= levelness / usual > np.where(odds > SURELY_HAND, -MIN_LEVELNESS, MIN_LEVELNESS)
+    keep &= (mirrored < PLAINLY_MIRRORED) | (depth > FAINTER * np.sort(depth[voters])[-len(best)])
     kept = outputs[keep[voters]]
     only_stains = _odds(kept, CLUTTER) <= 0
     only_print = _odds(outputs, PRINT) < PLAINLY_PRINT and _odds(kept, PRINT) < PLAINLY_HAND
-    return (np.zeros(len(marks), bool), kept[:0]) if only_stains or only_print else (keep[components], kept)
+    keep &= not (only_stains or only_print)
+    return keep[components], Votes(places, outputs, keep[voters])
+
+
+def _depths(dark: Grey, places: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Of the strokes on whose edges these places lie."""
+    around = np.array([[0], [2], [-2], [2 * dark.shape[1]], [-2 * dark.shape[1]]])
+    return np.asarray(dark.take(around + places @ [1, dark.shape[1]], mode="clip").max(axis=0), np.float32)
 
 
 def _odds(outputs: NDArray[np.float32], against: int) -> float:

@@ -14,6 +14,8 @@ Grey = NDArray[Any]
 # Slowly changing things are measured once in a cell of this many pixels.
 CELL = 8
 WIDEST_STROKE = 5  # in cells
+# Film, cloth and a scanner's open lid have less than this share of the paper's light. Shadows have more.
+SURROUND = 0.3
 # A stroke ends at this share of its own darkness. Lower mends grainy pencil, and fattens blurred writing.
 STROKE_EDGE = 0.45
 # Ink is darker than the paper's grain by this many grey levels, and has these shares of the darkest ink's depth.
@@ -24,7 +26,7 @@ FAINTEST_ON_PAGE = 0.15
 SOFTEST_EDGE = 0.4
 
 
-def _square(side: int) -> Grey:
+def square(side: int) -> Grey:
     return np.ones((side, side), np.uint8)
 
 
@@ -33,25 +35,26 @@ def _cells(image: Grey) -> Grey:
     return cv2.resize(image, (-(-width // CELL), -(-height // CELL)))
 
 
-def is_negative(grey: Grey) -> bool:
-    """Whether the marks are lighter than their ground, as on microfilm."""
-    cells = cv2.resize(grey, (min(140, grey.shape[1]), min(140, grey.shape[0])))
-    marks = cv2.subtract(cells, cv2.medianBlur(cells, 11), dtype=cv2.CV_32F)
-    return bool(np.vdot(marks, abs(marks)) > 0)
+def quantiles(levels: Grey, *shares: float) -> list[float]:
+    """Of bytes, by counting them: several times quicker than sorting."""
+    below = cv2.calcHist([levels], [0], None, [256], [0, 256]).cumsum()
+    return [float(np.searchsorted(below, share * below[-1])) for share in shares]
 
 
 def darkness(grey: Grey) -> Grey:
-    """How much darker each pixel is than the paper around it. Wide dark areas count as paper."""
-    paper = cv2.morphologyEx(_cells(grey), cv2.MORPH_CLOSE, _square(WIDEST_STROKE))
-    return cv2.subtract(cv2.resize(cv2.erode(paper, _square(3)), grey.shape[::-1]), grey)
+    """How much darker each pixel is than the paper around it. Wide dark areas hold no ink."""
+    paper = cv2.erode(cv2.morphologyEx(_cells(grey), cv2.MORPH_CLOSE, square(WIDEST_STROKE)), square(3))
+    some = np.sort(paper[::8, ::8], axis=None)
+    paper[paper < int(SURROUND * some[3 * len(some) // 4])] = 0
+    return cv2.subtract(cv2.resize(paper, grey.shape[::-1]), grey, dtype=cv2.CV_8U)
 
 
 def find_ink(dark: Grey) -> Grey:
     """255 where there is ink. Each stroke is cut at its own depth, so hairlines and pencil survive beside print."""
-    peaks = cv2.dilate(dark, _square(5))
+    peaks = cv2.dilate(dark, square(5))
     cells = _cells(peaks)
-    nearby = cv2.blur(cv2.dilate(cells, _square(9)), (7, 7))
-    grain, darkest = np.quantile(cells[::2, ::2], [0.3, 0.998])
+    nearby = cv2.blur(cv2.dilate(cells, square(9)), (7, 7))
+    grain, darkest = quantiles(cells, 0.3, 0.998)
     floor = min(254, max(2 * grain + FAINTEST, FAINTEST_ON_PAGE * darkest))
     faintest = np.maximum(cv2.convertScaleAbs(nearby, alpha=FAINTEST_NEARBY), np.uint8(floor))
     level = cv2.convertScaleAbs(peaks, peaks, alpha=STROKE_EDGE)

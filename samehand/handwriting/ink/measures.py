@@ -12,6 +12,9 @@ FEW_RUNS = 60
 MAX_OUTLINES = 1500
 # Of the natural logarithm of the runs that count towards the size. Wider is steadier, until clutter counts too.
 SIZE_SPREAD = 0.9
+# In degrees: lines this near level or upright are traced as they lie. Others must band this many times as sharply.
+MAX_SKEW = 6
+PLAINLY_ASKEW = 1.15
 
 
 @kernel
@@ -112,6 +115,37 @@ def line_skew(x: NDArray[np.integer], y: NDArray[np.integer], row_height: float)
         angles = best + np.radians(step) * np.arange(-count, count + 1)
         best = angles[_sharpness(across, down, across.max(), down.max(), angles).argmax()]
     return float(best)
+
+
+@kernel
+def _banding(x: NDArray[np.float32], y: NDArray[np.float32], angles: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each angle, how sharply the points fall into bands a few units apart, whatever the shape of their block."""
+    reach = int(np.sqrt((x * x + y * y).max())) + 12
+    sines, cosines = np.sin(angles).astype(np.float32), np.cos(angles).astype(np.float32)
+    rows, banding = np.empty(len(x), np.int32), np.zeros(len(angles))
+    for k in range(len(angles)):
+        above = np.zeros(2 * reach, np.int32)
+        for i in range(len(x)):
+            rows[i] = np.int32(y[i] * cosines[k] - x[i] * sines[k] + np.float32(reach))
+        for i in range(len(x)):
+            above[np.uint32(rows[i])] += 1
+        above = above.cumsum().astype(np.int32)
+        for row in range(8, 2 * reach - 8):
+            banding[k] += (above[row + 1] - above[row - 1] - (above[row + 6] - above[row - 6]) / 6) ** 2
+    return banding
+
+
+def line_angle(outlines: Outlines) -> float:
+    """The angle of the lines, clockwise in radians, if they plainly lie further askew than `line_skew` reaches."""
+    if not len(outlines):
+        return 0.0
+    points = outlines.points[:: 1 + len(outlines.points) // 1500].astype(np.float32)
+    x, y = np.ascontiguousarray((points - points.mean(axis=0)).T * np.float32(2 / outlines.size))
+    degrees = np.arange(-90, 90)
+    banding, square = _banding(x, y, np.radians(degrees)), abs((degrees + 45) % 90 - 45) <= MAX_SKEW
+    return (
+        float(np.radians(degrees[banding.argmax()])) if banding.max() > PLAINLY_ASKEW * banding[square].max() else 0.0
+    )
 
 
 def measured(outlines: Outlines) -> Outlines:
