@@ -13,7 +13,7 @@ from samehand.handwriting.graphemes.cutting import cut_graphemes
 from samehand.handwriting.graphemes.tokens import LEVELS
 from samehand.store.filters import INDEXED
 from samehand.verification import stored
-from samehand.verification.calibration import SUMMARY, calibrate, load_calibration
+from samehand.verification.calibration import SUMMARY, calibrate, load_cohort
 from samehand.verification.verdicts import judge
 from samehand.writers.grouping import group_archive
 
@@ -31,7 +31,7 @@ def costs(name: str, most: int) -> Iterator[Figure]:
         archive.ingest(paths)
         store, model = archive.store, archive.model
         pages = sorted(store.scan((INDEXED,)), key=lambda page: -page.amount)
-        calibration = load_calibration(store)
+        cohort = load_cohort(store)
 
         def milliseconds(work, *arguments) -> float:
             stored.cache.clear()
@@ -40,7 +40,7 @@ def costs(name: str, most: int) -> Iterator[Figure]:
             return 1000 * (time.process_time() - start)
 
         def verify(pair) -> None:
-            judge(calibration, *stored.main_hands(store, model, pair).values())
+            judge(cohort, *stored.main_hands(store, model, pair).values())
 
         def tokens(outlines) -> None:
             cut = cut_graphemes(outlines)

@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from samehand.archive import Archive
     from samehand.reports.citation import cite
     from samehand.reports.forms import nearest_forms
+    from samehand.search.known_hands import HandQuery
     from samehand.search.queries import StoredQuery
     from samehand.verifying import verify, verify_known, verify_pairs
 
 __all__ = [
     "Archive",
     "ArchiveError",
+    "HandQuery",
     "InputError",
     "NotFound",
     "SamehandError",
@@ -30,6 +32,7 @@ __all__ = [
 # Imported on first use, so that `samehand --help` does not wait for NumPy.
 _MODULES = {
     "Archive": "archive",
+    "HandQuery": "search.known_hands",
     "StoredQuery": "search.queries",
     "cite": "reports.citation",
     "nearest_forms": "reports.forms",

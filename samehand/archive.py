@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
@@ -38,9 +37,12 @@ if TYPE_CHECKING:
         IngestRecord,
         PageList,
         PageRecord,
+        RegroupRecord,
         RemovedRecord,
+        ReviewedPage,
         SearchRecord,
         StatusRecord,
+        Suggestion,
         VerifyRecord,
         VolumeRecord,
         VolumeSummary,
@@ -49,8 +51,8 @@ if TYPE_CHECKING:
     )
     from samehand.reports.drawing import Pixels
     from samehand.reports.exhibits import Exhibit
+    from samehand.search.known_hands import SearchInput
     from samehand.search.queries import QueryInput
-    from samehand.search.searching import Judge
     from samehand.store.filters import Filter, Where
 
 
@@ -207,13 +209,13 @@ class Archive:
 
     # Searching and verifying
 
-    def search(self, queries: QueryInput | Iterable[QueryInput], **options: Any) -> list[SearchRecord]:
+    def search(self, queries: SearchInput | Iterable[SearchInput], **options: Any) -> list[SearchRecord]:
         """One record for each query page, with its `hits` or an `error`. Options are those of `searching`."""
         return list(self.searching(queries, **options))
 
     def searching(
         self,
-        queries: QueryInput | Iterable[QueryInput],
+        queries: SearchInput | Iterable[SearchInput],
         *,
         top: int = 20,
         offset: int = 0,
@@ -228,14 +230,19 @@ class Archive:
         one_per: str | None = None,
         counts: bool = False,
         verify: bool = True,
+        whole_hand: bool = False,
     ) -> Iterator[SearchRecord]:
-        """Rank `top` pages from `offset` on, verify them, and leave out the rejected ones unless `all` is set."""
+        """Rank `top` pages from `offset` on, verify them, and leave out the rejected ones unless `all` is set.
+
+        With `whole_hand`, give every page in the hand instead. A query may also be a page's id, a group or a name.
+        """
         from samehand.search.queries import check_region
         from samehand.search.searching import Search
+        from samehand.verify_worker.judges import judges
 
         search = Search(
             store=self.store,
-            judge=self._judge() if verify else None,
+            judges=judges(self.broker) if verify else None,
             where=self._filter(where, text),
             top=top,
             offset=offset,
@@ -245,6 +252,7 @@ class Archive:
             other_volumes=other_volumes,
             one_per=one_per,
             counts=counts,
+            whole_hand=whole_hand,
         )
         return (search.pooled if pool else search.each)(several(queries), check_region(region))
 
@@ -315,11 +323,25 @@ class Archive:
         self.regroup(progress=progress)
         return list(self.groups())
 
-    def regroup(self, *, progress: Progress | None = None) -> None:
+    def regroup(self, *, progress: Progress | None = None) -> RegroupRecord:
+        """Group the pages afresh, and say what that changed."""
         from samehand.writers.grouping import group_archive
 
-        group_archive(self.store, progress=progress)
+        record = group_archive(self.store, progress=progress)
         apply_decisions(self.store)
+        return record
+
+    def suggestions(self, group: str | None = None) -> list[Suggestion]:
+        """The joins that grouping found too doubtful to make, the strongest first: all, or those of one group."""
+        from samehand.writers.doubts import suggestions
+
+        return suggestions(self.store, group)
+
+    def review(self, group: str) -> list[ReviewedPage]:
+        """The group's pages, the most doubtful first."""
+        from samehand.writers.doubts import review
+
+        return review(self.store, group)
 
     def groups(self, *, volume: Location | None = None) -> Iterator[GroupRecord]:
         """Each page's group, as it stands."""
@@ -544,12 +566,3 @@ class Archive:
         from samehand.ingest.local_runner import LocalRunner
 
         return LocalRunner(self.store, self._location, workers)
-
-    def _judge(self) -> Judge:
-        if self.broker:
-            from samehand.verify_worker.remote import judge_remotely
-
-            return partial(judge_remotely, self.broker)
-        from samehand.verification.hits import judge_hits
-
-        return judge_hits

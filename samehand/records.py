@@ -74,6 +74,7 @@ class Hit(PageRecord):
     mutual_information: float | None
     reason: str | None  # for an inconclusive or missing verdict
     duplicate: bool
+    via: list[str]  # the ids of the pages that link it to the query; none if it was judged against the query alone
 
 
 class SearchRecord(TypedDict):
@@ -81,13 +82,21 @@ class SearchRecord(TypedDict):
     page: int | None
     error: NotRequired[str]  # then there is nothing more
     file: NotRequired[str]  # of this page, if the query is a folder, a ZIP or a collection
+    sha256: NotRequired[str]  # of the query's file
+    region: NotRequired[list[int] | None]  # of the query, if only that was used
+    quality: NotRequired[float]  # of the query's scan, from 0 to 1
+    flaw: NotRequired[str | None]  # why that is poor, and what would help
     hits: NotRequired[list[Hit]]
-    queries: NotRequired[list[dict[str, Any]]]  # query and page of each part of a pooled sample
+    whole_hand: NotRequired[bool]  # the hits hold every page that is judged to be in the hand
+    more: NotRequired[bool]  # the hand seems to go on after these hits
+    queries: NotRequired[list[dict[str, Any]]]  # query, page and sha256 of each part of a pooled sample
     hands: NotRequired[list[list[int]]]  # of the query, if it has more than one
     model: NotRequired[str]
     method: NotRequired[str]
     total: NotRequired[int]  # pages searched
+    searched: NotRequired[int]  # pages that the verdicts allow for: the same, but for a filtered whole hand
     rejected: NotRequired[int]  # hits left out because verification says `different`
+    offset: NotRequired[int]
     next_offset: NotRequired[int | None]  # None at the end of the ranking
     counts: NotRequired[dict[str, dict[str, int]]]  # pages searched, by writer, collection and decade
 
@@ -152,6 +161,32 @@ class GroupRecord(PageRecord):
     hand_changes: bool  # its group is not that of the last grouped page before it in its volume
 
 
+class RegroupRecord(TypedDict):
+    groups: int
+    alone: int  # pages in no group
+    joined: int  # pages that had no group, and now have
+    left: int  # the other way round
+    moved: int  # from one group to another
+
+
+class Suggestion(TypedDict):
+    """A join that was too doubtful to make. Each page stands for its group, if it has one."""
+
+    a: PageRecord
+    b: PageRecord
+    log10_lr: float  # of the two hands, pooled
+    strength: str
+    reason: str
+
+
+class ReviewedPage(PageRecord):
+    """The verdict is against others of its group. In a large group, only the least alike pages have one."""
+
+    verdict: str | None
+    log10_lr: float | None
+    reason: str | None
+
+
 class Candidate(TypedDict):
     writer: str
     verdict: str
@@ -186,9 +221,12 @@ class ErrorRates(TypedDict):
 class KnownRecord(TypedDict):
     name: str  # as typed
     page: int
+    region: list[int] | None
     used: bool
     fits: bool  # the other known samples
-    reason: str | None
+    reason: str | None  # why it is not used, or does not fit
+    verdict: str  # of the questioned sample against this one alone
+    log10_lr: float
 
 
 class VerifyRecord(TypedDict):
@@ -196,13 +234,19 @@ class VerifyRecord(TypedDict):
     b: str
     verdict: str
     log10_lr: float
+    capped: bool  # the measurements go further than the labelled pairs can vouch for
     strength: str
     reason: str | None  # for an inconclusive verdict
     duplicate: bool
     mutual_information: float | None  # I(G;S), in bits
     adjusted_information: float | None  # 0 at chance, 1 when no cluster is shared
-    signature_standing: float | None  # in standard deviations above other hands of the archive
+    signature_correlation: float | None  # of what the cohort does not explain
+    signature_standing: float | None  # the same, in standard deviations above other hands of the archive
+    cohort_relevance: float | None  # from 0 to 1
     graphemes: list[int]  # compared, on each side
+    quality: list[float]  # of each scan, from 0 to 1
+    flaws: list[str | None]  # why each is poor, and what would help
+    searched: int  # pages that `b` was picked from
     method: str
     reference: str  # the population
     error_rates: ErrorRates | None

@@ -14,6 +14,7 @@ from samehand.records import FailedPair, Location, Output, Region, VerifyRecord,
 from samehand.saving import REPORT, check_output
 from samehand.search import comparing
 from samehand.search.comparing import Pair
+from samehand.search.known_samples import Known, compare_known
 from samehand.search.queries import QueryInput
 from samehand.store.interface import Store
 
@@ -21,7 +22,7 @@ from samehand.store.interface import Store
 def verify(
     a: QueryInput, b: QueryInput, *, store: Store | None = None, report: Output | None = None, **options: Any
 ) -> VerifyRecord:
-    """Weigh whether two samples are in one hand. Options are `method`, `level`, `region_a` and `region_b`."""
+    """Whether two samples are in one hand. Options are `method`, `level`, `region_a`, `region_b` and `searched`."""
     check_output(report, REPORT)
     comparison = comparing.compare(store, a, b, **options)
     if report is not None:
@@ -33,7 +34,7 @@ def verify(
 
 def verify_known(
     questioned: QueryInput,
-    known: QueryInput | Iterable[QueryInput],
+    known: Known | Iterable[Known],
     *,
     store: Store | None = None,
     region: Region | None = None,
@@ -43,7 +44,7 @@ def verify_known(
     """One ratio for a questioned sample against the pages of `known`, which are said to be by one person."""
     check_output(report, REPORT)
     samples = several(known)
-    record = comparing.verify_known(questioned, samples, store=store, region=region, **options)
+    record = compare_known(store, questioned, samples, region=region, **options).record
     if report is not None:
         from samehand.reports.html import write_known_report
 

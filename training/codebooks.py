@@ -7,13 +7,14 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
+from samehand.handwriting.description import SHORT_LENGTH
 from samehand.handwriting.fitting import learn_vocabularies
 from samehand.handwriting.model import Model
 from samehand.handwriting.signature.encoder import Encoder, nearest_centres, residuals
 from samehand.handwriting.signature.neighbourhoods import FRAGMENT_LENGTH, PATCH_LENGTH, evenly, neighbourhoods
 from samehand.handwriting.signature.network import Network
 from samehand.handwriting.signature.paths import smooth_paths
-from samehand.handwriting.signature.projection import learn_projection
+from samehand.handwriting.signature.projection import Projection
 from samehand.handwriting.vectors import quantise, unit
 from training.corpus import REAL_SETS, Sheet
 
@@ -25,6 +26,8 @@ EMPHASIS = np.repeat([0.5, 1, 0.6], [FRAGMENT_LENGTH, PATCH_LENGTH, PATCH_LENGTH
 # 0.5 would whiten the plain features fully, noise included.
 WHITENING = 0.3
 LEARNT_WEIGHT = 1.15
+# The strongest directions are levelled down to the next: they say more of the script than of the hand.
+DAMPED = 96
 
 
 def fit_model(sheets: Sequence[Sheet], network: Network, cells: NDArray[np.float32]) -> Model:
@@ -55,8 +58,18 @@ def fit_model(sheets: Sequence[Sheet], network: Network, cells: NDArray[np.float
     learnt, plain = (np.linalg.norm(half, axis=1).mean() for half in np.split(centred, [cells.size], axis=1))
     gains = np.where(np.arange(len(mean)) < cells.size, LEARNT_WEIGHT / learnt, 1 / plain).astype(np.float32)
     encoder = replace(encoder, mean=mean, gains=gains, style=_discriminants(passages))
-    projection = learn_projection(quantise(centred * gains), np.full(len(scans), 0.5, np.float32), None)
+    projection = _projection(unit(centred * gains))
     return Model.of(learn_vocabularies(pages, len(pages)), encoder, projection)
+
+
+def _projection(pooled: NDArray[np.float32]) -> Projection:
+    """The population's principal directions. There must be SHORT_LENGTH rows or more."""
+    mean = pooled.mean(axis=0)
+    rows = (pooled - mean) / np.float32(len(pooled) ** 0.5)
+    variances, mixes = np.linalg.eigh(rows @ rows.T)
+    spreads = np.sqrt(variances[::-1][:SHORT_LENGTH].clip(1e-12))
+    directions = np.ascontiguousarray(mixes[:, ::-1][:, :SHORT_LENGTH].T) @ rows
+    return Projection(mean, quantise(directions), spreads, 1 - spreads[DAMPED] / spreads[:DAMPED])
 
 
 def _reduction(found: NDArray[np.float32]) -> Network:

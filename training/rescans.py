@@ -37,3 +37,12 @@ def rescan(grey: Grey, size: float, rng: np.random.Generator) -> Grey:
         ".jpg", cv2.add(page, grain, dtype=cv2.CV_8U), [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
     )
     return cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)
+
+
+def poor_copy(grey: Grey, size: float, rng: np.random.Generator) -> Grey:
+    """Small, soft, faint and noisy, each to its own degree. `size` is as for `rescan`."""
+    scale = min(1, rng.uniform(6, 16) / size)
+    page = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA).astype(np.float32)
+    page = cv2.GaussianBlur(page, (0, 0), rng.uniform(0.04, 0.14) * size * scale)
+    page = 200 + (page - np.median(page)) * rng.uniform(0.25, 0.9) + rng.normal(0, rng.uniform(1, 4), page.shape)
+    return page.clip(0, 255).astype(np.uint8)

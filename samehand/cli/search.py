@@ -15,9 +15,11 @@ from samehand.saving import REPORT, check_output
 if TYPE_CHECKING:
     from samehand.records import Hit, SearchRecord
 
+QUERIES = "a file or address; FILE#page=N for one page; or a page's id, a group's id or a writer's name"
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("images", nargs="+", metavar="IMAGE", help="a file or address; FILE#page=N for one page")
+    parser.add_argument("images", nargs="+", metavar="IMAGE", help=QUERIES)
     shared.add_archive(parser)
     add_search(parser)
     parser.add_argument("--counts", action="store_true", help="count the pages searched by writer, collection and date")
@@ -26,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def add_search(parser: ArgumentParser) -> None:
+    parser.add_argument("--whole-hand", action="store_true", help="every page in the hand, however many; no --top")
     parser.add_argument("--top", type=shared.positive, default=20, metavar="N", help="hits to rank (default: 20)")
     parser.add_argument("--offset", type=int, default=0, metavar="N", help="start after this many, to page on")
     parser.add_argument("--all", action="store_true", help="show rejected hits too; only the first 20 get a verdict")
@@ -40,7 +43,7 @@ def add_search(parser: ArgumentParser) -> None:
 
 def search_options(options: Namespace) -> dict[str, Any]:
     names = ("top", "offset", "all", "region", "pool", "where", "text", "other_volumes", "one_per", "method", "level")
-    return {name: getattr(options, name) for name in names}
+    return {name: getattr(options, name) for name in (*names, "whole_hand")}
 
 
 def run(options: Namespace) -> int:
@@ -61,14 +64,12 @@ def show(record: SearchRecord, *, first: bool = True) -> None:
     if hands := record.get("hands"):
         regions = " or ".join(",".join(map(str, hand)) for hand in hands)
         print(f"This page holds more than one hand. To search for one, give --region {regions}.")
-    hits = record["hits"]
-    print_table(
-        ["rank", "score", "verdict", "log10 LR", "writer", "date", "shelfmark", "page", "note"], map(hit_row, hits)
-    )
-    if not record["total"]:
-        print("The archive has no other page that passes the filters.")
-    elif not any(hit["verdict"] == "same" for hit in hits) and (record["rejected"] or hits):
-        print("No page in this hand was found." if not hits else "None of these is confirmed to be in this hand.")
+    if record["flaw"]:
+        print(f"This scan is poor: {record['flaw']}.")
+    ranks = {hit["id"]: hit["rank"] for hit in record["hits"]}
+    columns = ["rank", "score", "verdict", "log10 LR", "writer", "date", "shelfmark", "page", "note"]
+    print_table(columns, (hit_row(hit, ranks) for hit in record["hits"]))
+    print(outcome(record))
     if record["rejected"]:
         print(f"{plural(record['rejected'], 'hit')} rejected as another hand; --all shows them.")
     for field, counts in record.get("counts", {}).items():
@@ -76,13 +77,30 @@ def show(record: SearchRecord, *, first: bool = True) -> None:
             print_table([field, "pages"], counts.items(), title=" ")
 
 
-def hit_row(hit: Hit) -> list[object]:
+def outcome(record: SearchRecord) -> str:
+    """What was established, and no more."""
+    same = sum(hit["verdict"] == "same" for hit in record["hits"])
+    if not record["total"]:
+        return "The archive has no other page that passes the filters."
+    if record["more"]:
+        return f"{same} of these in this hand, and it seems to have more pages: --whole-hand gives them all."
+    if same:
+        return f"{plural(same, 'page')} in this hand." if record["whole_hand"] else f"{same} of these in this hand."
+    if record["rejected"] and not record["hits"]:
+        return "The nearest pages are all in other hands."
+    return "No page is confirmed to be in this hand."
+
+
+def hit_row(hit: Hit, ranks: dict[str, int]) -> list[object]:
     years = dict.fromkeys(date[:4] for date in (hit["date_from"], hit["date_to"]) if date)
     source = hit["source"].removeprefix(os.getcwd() + os.sep)
     place = leaf(source, hit["page"]) + (f" ({hit['label']})" if hit["label"] else "")
-    note = "another scan of the same sheet" if hit["duplicate"] else ""
+    notes = ["another scan of the same sheet" if hit["duplicate"] else hit["reason"]]
     if hit["hands"]:
-        note = note or f"several hands; matched {','.join(map(str, hit['region']))}"
+        notes.append(f"several hands; matched {','.join(map(str, hit['region']))}")
+    if hit["via"]:
+        shown = ", ".join(str(ranks[page]) for page in hit["via"] if page in ranks)
+        notes.append(f"via {shown or plural(len(hit['via']), 'other page')}")
     ratio = None if hit["log10_lr"] is None else f"{hit['log10_lr']:+.1f}"
     verdict = "duplicate" if hit["duplicate"] else hit["verdict"]
     return [
@@ -94,5 +112,5 @@ def hit_row(hit: Hit) -> list[object]:
         "-".join(years),
         hit["shelfmark"],
         place,
-        note,
+        "; ".join(filter(None, notes)),
     ]

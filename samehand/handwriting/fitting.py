@@ -11,7 +11,7 @@ from samehand.handwriting.graphemes.cutting import cut_graphemes
 from samehand.handwriting.graphemes.tokens import LEVELS
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.handwriting.signature.projection import Projection, hand_weights, learn_projection
+from samehand.handwriting.signature.adaptation import adapt_projection
 from samehand.parallel import each_in_order, release_freed_memory
 
 # Fitting costs the square of this, and holds that many wide signatures in memory.
@@ -29,12 +29,7 @@ def adapt_model(model: Model, pages: Iterable[tuple[Outlines, Description]], cou
 
     vocabularies = learn_vocabularies(outlines(), count)
     release_freed_memory()
-    return Model.of(vocabularies, model.encoder, adapt_projection(pooled))
-
-
-def adapt_projection(pooled: NDArray[np.int8]) -> Projection:
-    prior = Model.starter().projection
-    return learn_projection(pooled, hand_weights(pooled, prior), prior)
+    return Model.of(vocabularies, model.encoder, adapt_projection(pooled, Model.starter().projection))
 
 
 def learn_vocabularies(pages: Iterable[Outlines], count: int) -> dict[str, Vocabulary]:

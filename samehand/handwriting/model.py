@@ -23,7 +23,8 @@ from samehand.handwriting.signature.network import Network
 from samehand.handwriting.signature.paths import smooth_paths
 from samehand.handwriting.signature.projection import Projection
 
-MODEL_FORMAT = 1
+# Format 1 has no anchors, and its projections damp their strongest directions. It is read as it is.
+MODEL_FORMAT = 2
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -68,7 +69,7 @@ class Model:
         groups: dict[str, Arrays] = {level: vocabulary.arrays() for level, vocabulary in self.vocabularies.items()}
         groups["network"], groups["reduction"] = encoder.network.arrays(), encoder.reduction.arrays()
         groups["encoder"] = {name: getattr(encoder, name) for name in ("cells", "centres", "mean", "gains", "style")}
-        groups["projection"] = {name: getattr(projection, name) for name in ("mean", "rounded", "spreads", "damping")}
+        groups["projection"] = projection.arrays()
         arrays: dict[str, Any] = {
             f"{group}.{name}": array.astype(np.float16) if array.dtype.kind == "f" else array
             for group, members in groups.items()
@@ -80,8 +81,8 @@ class Model:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         stored = dict(np.load(io.BytesIO(data)))
-        if stored["format"] > MODEL_FORMAT:
-            raise ArchiveError(f"The archive's model has format {stored['format']}. Upgrade samehand to read it.")
+        if (format_ := stored.pop("format")) > MODEL_FORMAT:
+            raise ArchiveError(f"The archive's model has format {format_}. Upgrade samehand to read it.")
 
         def group(prefix: str) -> Arrays:
             arrays = {name.partition(".")[2]: stored[name] for name in stored if name.startswith(f"{prefix}.")}
@@ -92,7 +93,7 @@ class Model:
             _digest(stored),
             {level: Vocabulary.from_arrays(group(level)) for level in LEVELS},
             Encoder(network=network, reduction=reduction, **group("encoder")),
-            Projection(**group("projection")),
+            Projection.from_arrays(group("projection")),
         )
 
 

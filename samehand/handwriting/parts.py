@@ -137,7 +137,7 @@ def _best_cut(
     for axis in (0, 1) if len(gaps) else (1,):
         order = points[np.argsort(places[points, axis], kind="stable")]
         ordered = places[order, axis]
-        before = np.searchsorted(ordered, gaps) if axis == 0 else np.arange(0, len(points), 8)
+        before = np.searchsorted(ordered, gaps if axis == 0 else ordered[::8])  # never inside a component
         before = before[(before >= fewest) & (before <= len(points) - fewest)]
         if not len(before):
             continue

@@ -1,5 +1,7 @@
 """Arithmetic on rows of vectors, which graphemes, signatures and verification share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +18,17 @@ def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
 def quantise(rows: NDArray[np.float32]) -> NDArray[np.int8]:
     """The rows' directions as bytes, with a standard deviation of 25."""
     return (unit(rows) * (25 * rows.shape[-1] ** 0.5)).round().clip(-127, 127).astype(np.int8)
+
+
+def pool_signatures(signatures: NDArray[np.number], amounts: Sequence[float]) -> NDArray[np.float32]:
+    """Several samples' rows as one, of unit length. A signature steadies as the root of its amount of writing."""
+    return unit((np.sqrt(np.add(amounts, 1)) @ signatures).astype(np.float32))
+
+
+def cosines_of(gram: NDArray[np.float32]) -> NDArray[np.float32]:
+    """From the dot products of every two vectors."""
+    lengths = np.sqrt(gram.diagonal().clip(1e-9))
+    return gram / lengths / lengths[:, None]
 
 
 def nearest(

@@ -12,6 +12,7 @@ from samehand.errors import ArchiveError
 from samehand.handwriting.description import Description
 from samehand.handwriting.fitting import MAX_FITTED_PAGES, adapt_model
 from samehand.handwriting.ink.tracing import INK_VERSION
+from samehand.handwriting.model import MODEL_FORMAT
 from samehand.handwriting.outlines import Outlines
 from samehand.ingest.page_job import redo_pages
 from samehand.ingest.runner import Runner
@@ -39,6 +40,7 @@ class Adaptation:
     pages: int
     ink_version: int
     fitted_on: list[str]
+    model_format: int = 1
 
 
 def last_adaptation(store: Store) -> Adaptation | None:
@@ -47,11 +49,11 @@ def last_adaptation(store: Store) -> Adaptation | None:
 
 
 def is_due(store: Store) -> bool:
-    """Each time the archive doubles, which keeps the total cost linear; or when its pages have been replaced."""
+    """Each time the archive doubles, which keeps the total cost linear; or when its pages or the method change."""
     pages, last = store.count((INDEXED,)), last_adaptation(store)
     if pages < MIN_PAGES:
         return False
-    if last is None or pages >= 2 * last.pages:
+    if last is None or pages >= 2 * last.pages or last.model_format < MODEL_FORMAT:
         return True
     if last.ink_version != INK_VERSION:
         return 2 * store.counts("ink_version", (INDEXED,)).get(str(INK_VERSION), 0) > pages
@@ -118,5 +120,5 @@ def refit(store: Store, runner: Runner, progress: Progress) -> AdaptRecord:
         store.finish_refit(
             model.id, lambda late: [redo_pages(store, model.id, ids) for ids in chunked(late, READ_BATCH)]
         )
-    store.put_state(STATE, json.dumps(vars(Adaptation(pages, INK_VERSION, chosen))).encode())
+    store.put_state(STATE, json.dumps(vars(Adaptation(pages, INK_VERSION, chosen, MODEL_FORMAT))).encode())
     return AdaptRecord(model=model.id, changed=model.id != current.id, pages=pages, fitted_on=len(chosen))

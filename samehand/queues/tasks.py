@@ -3,6 +3,7 @@
 INDEX = "samehand.index"
 REDO = "samehand.redo"
 JUDGE = "samehand.judge"
+LINK = "samehand.link"
 MATCH = "samehand.match"
 GROUP = "samehand.group"
-NAMES = (INDEX, REDO, JUDGE, MATCH, GROUP)
+NAMES = (INDEX, REDO, JUDGE, LINK, MATCH, GROUP)

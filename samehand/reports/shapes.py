@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from samehand.handwriting.graphemes.cutting import Graphemes
 from samehand.search.comparing import Comparison
 from samehand.verification.published import normals
-from samehand.verification.reference import PLOT_EDGES
+from samehand.verification.reference import PLOT_EDGES, shipped_reference
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +48,10 @@ def shape_evidence(comparison: Comparison) -> list[ShapeCluster]:
 def score_plot(comparison: Comparison) -> ScorePlot | None:
     """Where the pair falls among labelled pairs with as much writing. None if it could not be scored."""
     finding = comparison.finding
-    if finding.weighed:
-        outcomes = comparison.calibration.outcomes(finding.weighed.trust, min(map(len, comparison.writings)))
+    if finding.measured:
+        outcomes = shipped_reference().outcomes_of(finding.measured)
         axis = np.convolve(PLOT_EDGES, [0.5, 0.5], "valid")
-        score = float(np.clip(finding.weighed.score, axis[0], axis[-1]))
+        score = float(np.clip(finding.score, axis[0], axis[-1]))
         return ScorePlot("score", axis, np.array(outcomes["same"]), np.array(outcomes["different"]), score)
     if finding.information is None or finding.duplicate:
         return None

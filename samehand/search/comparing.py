@@ -1,32 +1,28 @@
-"""Verify a pair, a list of pairs, or a questioned sample against several known ones. No archive is needed."""
+"""Verify a pair, or a list of pairs. No archive is needed."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import combinations, islice
+from itertools import islice
 from threading import Lock
 from typing import cast
 
 from samehand.errors import InputError, UsageError
 from samehand.handwriting.model import Model
 from samehand.parallel import each_in_order
-from samehand.records import ErrorRates, FailedPair, KnownRecord, Region, VerifyRecord
+from samehand.records import ErrorRates, FailedPair, Region, VerifyRecord
 from samehand.search.queries import Query, QueryInput, check_region, name_of, open_pages
 from samehand.store.interface import Store
 from samehand.store.models import under_current_model
-from samehand.verification.calibration import load_calibration
-from samehand.verification.duplicates import same_sheet
-from samehand.verification.samples import Sample, Writing, closest_parts, pool
+from samehand.verification.calibration import load_cohort
+from samehand.verification.duplicates import may_be_same_sheet, same_sheet
+from samehand.verification.reference import shipped_reference
+from samehand.verification.samples import Sample, Writing, closest_parts
 from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used
-from samehand.verification.weighing import Calibration
 
 CAUTION = "Disguised and forged writing are untested."
-# Every two known samples are compared.
-MAX_KNOWN = 50
-# Known samples fit unless their log10 likelihood ratio gives at least weak support for different writers.
-FITTING = -0.3
 # Traced pages kept while a list of pairs is verified: up to 1 MB each.
 MAX_KEPT = 600
 
@@ -49,21 +45,33 @@ class Side:
 @dataclass(frozen=True, eq=False)
 class Comparison:
     record: VerifyRecord
-    a: Sample
-    b: Sample
-    queries: tuple[Query, Query]
+    sides: tuple[Side, Side]
     writings: tuple[Writing, Writing]  # what was compared of each
     finding: Finding
-    calibration: Calibration
     level: str
+    known: Sequence["Comparison"] = ()  # with each known sample by itself, if `b` stands for several
+
+    @property
+    def a(self) -> Sample:
+        return self.sides[0].sample
+
+    @property
+    def b(self) -> Sample:
+        return self.sides[1].sample
+
+    @property
+    def queries(self) -> tuple[Query, Query]:
+        return self.sides[0].query, self.sides[1].query
 
 
 class Examiner:
-    """Compares samples by one method, against one population."""
+    """Compares samples by one method, against one population. The second was picked from `searched` pages."""
 
-    def __init__(self, store: Store | None, method: str, level: str) -> None:
-        self.store, self.method, self.level = store, method, level_used(method, level)
-        self.calibration = load_calibration(store)
+    def __init__(self, store: Store | None, method: str, level: str, searched: int = 1) -> None:
+        if searched < 1:
+            raise UsageError(f"searched must be 1 or more, and is {searched}.")
+        self.store, self.method, self.level, self.searched = store, method, level_used(method, level), searched
+        self.cohort = load_cohort(store)
         self.model_id = store.model_id() if store else Model.starter().id
 
     def read(self, given: QueryInput, region: Region | None = None) -> Side:
@@ -81,46 +89,52 @@ class Examiner:
         return Side(query, sample, sample.parts(self.level))
 
     def judge(self, a: Writing, b: Writing) -> Finding:
-        return judge(self.calibration, a, b, method=self.method, level=self.level)
+        rivals = self.cohort.hands_among(self.searched)
+        return judge(self.cohort, a, b, rivals=rivals, method=self.method, level=self.level)
 
     def compare(self, a: Side, b: Side) -> Comparison:
         writings = closest_parts(a.parts, b.parts)
         finding = self.judge(*writings)
-        alike = finding.information and finding.verdict != "different"
-        if alike and same_sheet(writings, lambda: (a.query.outlines, b.query.outlines)):
+        # Aligning is slow. The screen can miss a distorted photo, so it is trusted only for a pair that is unlike.
+        alike = finding.verdict != "different" or may_be_same_sheet(*(each.graphemes for each in writings))
+        if finding.information and alike and same_sheet(a.query.outlines, b.query.outlines):
             finding = replace(DUPLICATE, information=finding.information)
-        record = self.record(a.query.name, b.query.name, writings, finding)
-        return Comparison(
-            record, a.sample, b.sample, (a.query, b.query), writings, finding, self.calibration, self.level
-        )
+        return self.comparison((a, b), writings, finding)
 
-    def record(self, a: str, b: str, writings: tuple[Writing, Writing], finding: Finding) -> VerifyRecord:
-        information, weighed, rates = finding.information, finding.weighed, None
-        if weighed:
-            outcomes = self.calibration.outcomes(weighed.trust, min(map(len, writings)))
+    def comparison(self, sides: tuple[Side, Side], writings: tuple[Writing, Writing], finding: Finding) -> Comparison:
+        information, measured, reference, rates = finding.information, finding.measured, shipped_reference(), None
+        if measured:
+            outcomes = reference.outcomes_of(measured)
             rates = cast(ErrorRates, {name: outcomes[name] for name in ErrorRates.__annotations__})
         elif information and not finding.duplicate:
-            rates = cast(ErrorRates, {"amount": "a page"} | self.calibration.reference.normals[self.level]["rates"])
-        standing = weighed.standing if weighed and weighed.trust else None
-        return VerifyRecord(
-            a=a,
-            b=b,
+            rates = cast(ErrorRates, {"amount": "a page"} | reference.normals[self.level]["rates"])
+        own_cohort = measured is not None and measured.relevance > 0
+        record = VerifyRecord(
+            a=sides[0].query.name,
+            b=sides[1].query.name,
             verdict=finding.verdict,
             log10_lr=finding.log10_lr,
+            capped=finding.capped,
             strength=finding.strength,
             reason=finding.reason,
             duplicate=finding.duplicate,
             mutual_information=round(information.bits, 5) if information else None,
             adjusted_information=round(information.adjusted, 5) if information else None,
-            signature_standing=None if standing is None else round(standing, 2),
+            signature_correlation=round(measured.correlation, 4) if measured else None,
+            signature_standing=round(measured.correlation / self.cohort.spread, 2) if measured and own_cohort else None,
+            cohort_relevance=round(measured.relevance, 2) if measured else None,
             graphemes=[len(writing) for writing in writings],
+            quality=[round(writing.quality, 2) for writing in writings],
+            flaws=[writing.flaw for writing in writings],
+            searched=self.searched,
             method=self.method,
-            reference=self.calibration.population(weighed.trust if weighed else 0),
+            reference=f"{len(self.cohort):,} distinct hands of this archive" if own_cohort else reference.population,
             error_rates=rates,
             caution=CAUTION,
             model=self.model_id,
-            calibration=self.calibration.id,
+            calibration=self.cohort.id,
         )
+        return Comparison(record, sides, writings, finding, self.level)
 
 
 def compare(
@@ -132,24 +146,11 @@ def compare(
     level: str = "graphemes",
     region_a: Region | None = None,
     region_b: Region | None = None,
+    searched: int = 1,
 ) -> Comparison:
     """The record of `verify`, with all that it was computed from."""
-    examiner = Examiner(store, method, level)
+    examiner = Examiner(store, method, level, searched)
     return examiner.compare(*each_in_order(lambda side: examiner.read(*side), [(a, region_a), (b, region_b)]))
-
-
-def verify(
-    a: QueryInput,
-    b: QueryInput,
-    *,
-    store: Store | None = None,
-    method: str = "best",
-    level: str = "graphemes",
-    region_a: Region | None = None,
-    region_b: Region | None = None,
-) -> VerifyRecord:
-    """Weigh whether two samples are in one hand. Each is a path, a URL, bytes or an array; regions are x, y, w, h."""
-    return compare(store, a, b, method=method, level=level, region_a=region_a, region_b=region_b).record
 
 
 def verify_pairs(
@@ -179,53 +180,3 @@ def verify_pairs(
             return FailedPair(a=name_of(pair.a), b=name_of(pair.b), error=str(error))
 
     return each_in_order(answer, pairs)
-
-
-def verify_known(
-    questioned: QueryInput,
-    known: Sequence[QueryInput],
-    *,
-    store: Store | None = None,
-    method: str = "best",
-    level: str = "graphemes",
-    region: Region | None = None,
-) -> VerifyRecord:
-    """One ratio for a questioned sample against all the pages of `known`, which are said to be by one person."""
-    examiner = Examiner(store, method, level)
-    opened = list(islice((page for given in known for page in open_pages(store, given, None)), MAX_KNOWN + 1))
-    if not 0 < len(opened) <= MAX_KNOWN:
-        raise UsageError(f"Give from 1 to {MAX_KNOWN} known pages.")
-    asked = examiner.read(questioned, region)
-    sides = list(each_in_order(lambda page: examiner.side(page.trace()), opened))
-    records = [KnownRecord(name=s.query.name, page=s.query.page, used=True, fits=True, reason=None) for s in sides]
-    _sift_known(examiner, asked, sides, records)
-    used = [side.parts[0] for side, record in zip(sides, records, strict=True) if record["used"]]
-    names = ", ".join(dict.fromkeys(side.query.name for side in sides))
-    if not used:
-        return examiner.compare(asked, sides[0]).record | {"b": names, "known": records}
-    writings = closest_parts(asked.parts, [pool(used)])
-    return examiner.record(asked.query.name, names, writings, examiner.judge(*writings)) | {"known": records}
-
-
-def _sift_known(examiner: Examiner, asked: Side, sides: Sequence[Side], records: Sequence[KnownRecord]) -> None:
-    """Leave out what is no evidence, and the samples that do not fit the largest set of those that agree."""
-    for side, record in zip(sides, records, strict=True):
-        if not (alone := examiner.judge(side.parts[0], side.parts[0])).information:
-            record.update({"used": False, "reason": alone.reason})
-        elif examiner.compare(asked, side).finding.duplicate:
-            record.update({"used": False, "reason": "another scan of the questioned sheet"})
-    agreeing = {index: {index} for index, record in enumerate(records) if record["used"]}
-    for one, other in combinations(list(agreeing), 2):
-        if records[one]["used"] and records[other]["used"]:
-            finding = examiner.compare(sides[one], sides[other]).finding
-            if finding.duplicate:
-                records[other].update({"used": False, "reason": f"another scan of {records[one]['name']}"})
-            elif finding.log10_lr > FITTING:
-                agreeing |= dict.fromkeys(joined := agreeing[one] | agreeing[other], joined)
-    used = {index for index in agreeing if records[index]["used"]}
-    sizes = {index: len(agreeing[index] & used) for index in used}
-    largest = {index for index in used if sizes[index] == max(sizes.values())}
-    tied = any(agreeing[index] & used != largest for index in largest)
-    for index in used if tied else used - largest:
-        reason = "the known samples disagree" if tied else "it does not fit the other known samples"
-        records[index].update({"used": tied, "fits": False, "reason": reason})

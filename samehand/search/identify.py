@@ -8,44 +8,40 @@ from samehand.errors import UsageError
 from samehand.handwriting.model import Model
 from samehand.page import Page
 from samehand.records import Candidate, IdentifyRecord, Region
+from samehand.search.known_hands import ATTESTED
 from samehand.search.queries import Query, QueryInput, answer_each, answer_pooled, check_region, own_pages
 from samehand.search.ranking import rank
-from samehand.store.filters import INDEXED, Filter, equal, present
+from samehand.store.filters import INDEXED, Filter, equal
 from samehand.store.interface import Store
 from samehand.store.models import under_current_model
-from samehand.verification.calibration import load_calibration
+from samehand.verification.calibration import load_cohort
 from samehand.verification.hits import Asked
-from samehand.verification.samples import Sample, closest_parts, pool
+from samehand.verification.samples import MAX_POOLED, Sample, closest_parts, pool_writings
 from samehand.verification.stored import stored_parts
-from samehand.verification.verdicts import Finding, judge
-from samehand.verification.weighing import Calibration
+from samehand.verification.verdicts import judge, threshold
 
-# Of each writer, however many pages they have.
-MAX_POOLED = 4
 # By how much the best writer must outscore another who is confirmed too, in log10 likelihood ratios.
 CLEAR_LEAD = 1.0
 
 
 @dataclass(frozen=True)
-class Weighing:
-    """One query against the archive's writers."""
+class Lineup:
+    """One query against the archive's named writers."""
 
     store: Store
     model: Model
-    calibration: Calibration
     asked: Asked
     where: Filter
     writers: int
 
     def candidate(self, nearest: Page) -> tuple[float, Candidate] | None:
-        """How far the writer of this page passes what a verdict needs, and the verdict.
+        """How far the writer of this page passes the threshold, and the verdict.
 
         Every writer is allowed the same chance of being named wrongly. Their pages are pooled without regard to the
         query. Their nearest page is tried too, in case they have several styles, but must allow for having been picked
         from all of theirs.
         """
-        writer = nearest.named_writer or ""
-        own = (INDEXED, equal("writer", writer), *self.where)
+        own = (*self.where, equal("candidate_writer", nearest.candidate_writer))
         count = self.store.count(own)
         offsets = {count * step // MAX_POOLED for step in range(MAX_POOLED)}
         spread = [page for offset in sorted(offsets) for page in self.store.find(own, offset=offset, limit=1)]
@@ -56,17 +52,16 @@ class Weighing:
             if not self.asked.is_scan_of(self.store, page_id, each)
         }
         tries = []
-        for pages, picked_from in [(spread, 1), ([nearest], count)][: 1 if count == 1 else 2]:
+        for pages, rivals in [(spread, self.writers), ([nearest], self.writers * count)][: 1 if count == 1 else 2]:
             if pages := [page for page in pages if page.id in usable]:
-                pair = closest_parts(self.asked.parts, [pool([usable[page.id] for page in pages])])
-                searched = self.writers * picked_from
-                finding = judge(self.calibration, *pair, searched=searched)
-                tries.append((self._margin(finding, searched), finding, pages))
+                pair = closest_parts(self.asked.parts, [pool_writings([usable[page.id] for page in pages])])
+                finding = judge(load_cohort(self.store), *pair, rivals=rivals)
+                tries.append((finding.score - threshold(rivals) if finding.measured else -float("inf"), finding, pages))
         if not tries:
             return None
         margin, finding, pages = max(tries, key=lambda each: each[0])
         return margin, Candidate(
-            writer=writer,
+            writer=nearest.attested_writer or "",
             verdict=finding.verdict,
             log10_lr=finding.log10_lr,
             strength=finding.strength,
@@ -75,10 +70,6 @@ class Weighing:
             compared=[{"id": page.id, "source": page.source, "page": page.page} for page in pages],
         )
 
-    def _margin(self, finding: Finding, searched: int) -> float:
-        weighed = finding.weighed
-        return weighed.score - self.calibration.needed(weighed.trust, searched) if weighed else -float("inf")
-
 
 def identify(
     store: Store, queries: Sequence[QueryInput], *, pool: bool = False, region: Region | None = None, top: int = 5
@@ -86,7 +77,7 @@ def identify(
     """A record for each query page; with `pool`, one for all that can be read. `top` writers are weighed."""
     if top < 1:
         raise UsageError(f"top must be 1 or more, and is {top}.")
-    region, writers = check_region(region), len(store.counts("named_writer", (INDEXED,)))
+    region, writers = check_region(region), len(store.counts("named_writer", (INDEXED, ATTESTED)))
 
     def answer(pages: Sequence[Query]) -> IdentifyRecord:
         return under_current_model(store, lambda model: _identify(store, model, pages, writers, top))
@@ -105,12 +96,12 @@ def _identify(store: Store, model: Model, queries: Sequence[Query], writers: int
     samples = [Sample(query.outlines, query.describe(store, model)) for query in queries if len(query.outlines)]
     if not samples:
         return record | {"reason": "no handwriting was found"}
-    where = (~own_pages(queries),)
-    weighing = Weighing(store, model, load_calibration(store), Asked(samples), where, writers)
+    where = (INDEXED, ATTESTED, ~own_pages(queries))
+    lineup = Lineup(store, model, Asked(samples), where, writers)
     descriptions = [sample.description for sample in samples]
     # At least two, or a tie between two writers would go unseen.
-    nearest = rank(store, model, descriptions, where=(*where, present("writer")), top=max(top, 2), one_per="writer")
-    weighed = sorted(filter(None, (weighing.candidate(hit.page) for hit in nearest)), key=lambda each: -each[0])
+    nearest = rank(store, model, descriptions, where=where, top=max(top, 2), one_per="writer")
+    weighed = sorted(filter(None, (lineup.candidate(hit.page) for hit in nearest)), key=lambda each: -each[0])
     record["candidates"] = [candidate for _, candidate in weighed[:top]]
     confirmed = [(margin, candidate) for margin, candidate in weighed if candidate["verdict"] == "same"]
     if not confirmed:

@@ -60,6 +60,9 @@ class Query:
             return found.get(self.stored.id) or model.describe(self.outlines)
         return model.describe(self.outlines)
 
+    def citation(self) -> dict[str, Any]:
+        return {"query": self.name, "page": self.page, "sha256": self.sha256}
+
     def require_writing(self) -> None:
         if reason := lack_of_writing(self.outlines):
             raise InputError(f"{self.name}: {reason}{' in that region' if self.region else ''}.")
@@ -141,7 +144,7 @@ def answer_pooled(
         else:
             yield read
     if pooled := list(queries.values()):
-        yield {**answer(pooled), "queries": [{"query": query.name, "page": query.page} for query in pooled]}
+        yield {**answer(pooled), "queries": [query.citation() for query in pooled]}
 
 
 def open_pages(store: Store | None, given: QueryInput, region: Region | None) -> Iterator[Opened]:

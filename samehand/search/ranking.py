@@ -1,18 +1,19 @@
 """Ranking, the same for every store: the store finds candidates, and they are scored exactly here."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from more_itertools import unique_everseen
 from numpy.typing import NDArray
 
 from samehand.errors import UsageError
 from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes.tokens import LEVELS, cosines, inverse_document_frequency
 from samehand.handwriting.model import Model
-from samehand.handwriting.vectors import unit
+from samehand.handwriting.vectors import pool_signatures, quantise, unit
 from samehand.page import Page
 from samehand.store.filters import INDEXED, Filter, equal, term
 from samehand.store.interface import Store
@@ -47,6 +48,7 @@ class Probe:
     idf: NDArray[np.float64]
     short: NDArray[np.int8]
     signatures: NDArray[np.float32]
+    trust: NDArray[np.float32]  # for each row, from 0 to 1: the share of its score that the short signature gives
     window: int
 
 
@@ -77,7 +79,11 @@ def rank(
     ranking = Ranking(store, model, make_probe(store, model, descriptions, level), method, level)
     end = min(offset + top, DEEPEST)
     hits = ranking.one_each(ONE_PER[one_per], where) if one_per else ranking.pages(where, offset, end)
-    return in_order(list(islice(hits, offset, end) if one_per else hits))
+    return list(islice(hits, offset, end) if one_per else hits)
+
+
+def first_of_each(one_per: str, hits: Iterable[Ranked]) -> Iterator[Ranked]:
+    return unique_everseen(hits, lambda hit: term(ONE_PER[one_per], getattr(hit.page, ONE_PER[one_per])))
 
 
 def make_probe(store: Store, model: Model, descriptions: Sequence[Description], level: str) -> Probe:
@@ -85,17 +91,15 @@ def make_probe(store: Store, model: Model, descriptions: Sequence[Description], 
     frequencies, pages = store.document_frequencies(model.id, level, model.vocabularies[level].size)
     idf = inverse_document_frequency(frequencies, pages)
     window = WINDOW * min(MAX_WINDOWS, math.ceil((max(pages, 1) / PAGES_FOR_WINDOW) ** (2 / 3)))
-    if len(descriptions) == 1:
-        return Probe(tokens, idf, descriptions[0].short, model.signatures(descriptions[0].pooled), window)
-    # A page's signature steadies as the root of its amount of writing.
-    weights = np.sqrt([description.amount for description in descriptions])
-    short = np.average([description.short[0] for description in descriptions], axis=0, weights=weights)
-    signature = weights @ model.signatures(np.stack([description.pooled[0] for description in descriptions]))
-    return Probe(tokens, idf, short.round().astype(np.int8)[None], unit(signature.astype(np.float32))[None], window)
-
-
-def in_order(hits: list[Ranked]) -> list[Ranked]:
-    return sorted(hits, key=lambda hit: (-hit.score, hit.page.id))
+    rows = slice(None if len(descriptions) == 1 else 1)  # the hands of one page, or the whole of each of several
+    pooled = np.concatenate([description.pooled[rows] for description in descriptions])
+    short = np.concatenate([description.short[rows] for description in descriptions])
+    signatures, trust = model.signatures(pooled), model.projection.pull(pooled) ** 2
+    if len(descriptions) > 1:
+        amounts = [description.amount for description in descriptions]
+        short, signatures = quantise(pool_signatures(short, amounts))[None], pool_signatures(signatures, amounts)[None]
+        trust = trust.mean(keepdims=True)
+    return Probe(tokens, idf, short, signatures, trust, window)
 
 
 @dataclass(frozen=True)
@@ -147,13 +151,21 @@ class Ranking:
         starts = np.cumsum([0, *(len(each.pooled) for each in described)])
         by_row = np.zeros(starts[-1])
         if self.method == "best":
-            by_row = self.model.projection.scores(self.probe.signatures, described).max(axis=0)
+            by_row = signature_scores(self.model, self.probe, described)
             scores = fuse(np.maximum.reduceat(by_row, starts[:-1]), scores)
         for at in np.argsort(-scores, kind="stable"):
             row = by_row[starts[at] : starts[at + 1]].argmax()
             yield Ranked(pages[at], float(scores[at]), described[at].regions[row].tolist())
 
 
-def fuse(signature_scores: NDArray[np.float64], token_cosines: NDArray[np.float64]) -> NDArray[np.float64]:
+def signature_scores(model: Model, probe: Probe, pages: Sequence[Description]) -> NDArray[np.float64]:
+    """For each row of the pages. Short signatures know the archive's neighbourhoods, and wide ones the finer detail."""
+    shorts = [unit(rows.astype(np.float32)) for rows in (probe.short, np.concatenate([page.short for page in pages]))]
+    trust = probe.trust[:, None]
+    scores = (1 - trust) * model.projection.scores(probe.signatures, pages) + trust * (shorts[0] @ shorts[1].T)
+    return np.asarray(scores.max(axis=0))
+
+
+def fuse(by_signature: NDArray[np.float64], token_cosines: NDArray[np.float64]) -> NDArray[np.float64]:
     """Rounded, since the query's signature is of single precision and its last digits vary with the machine."""
-    return ((1 - TOKEN_WEIGHT) * signature_scores + TOKEN_WEIGHT * token_cosines).round(5)
+    return ((1 - TOKEN_WEIGHT) * by_signature + TOKEN_WEIGHT * token_cosines).round(5)

@@ -1,10 +1,13 @@
-"""Signatures measured against a cohort: one page from each of an archive's distinct hands.
+"""Signatures measured against a cohort: one signature for each of an archive's distinct hands.
 
-What two pages share with the cohort (a script, a school, a scanner) is no evidence of a hand. Each page is regressed
-on the cohort, and what is left of the two is correlated. A page's own hand may be in the cohort, so its nearest
-member is left out. That has a closed form, and so pages of the archive and new queries are scored alike.
+What two samples share with the cohort (a script, a school, a scanner) is no evidence of a hand. Each is regressed on
+the cohort, and what is left of the two is correlated: a partial correlation. A sample's own hand may be in the cohort,
+so its nearest member is left out. That has a closed form, and so pages of the archive and new queries are scored alike.
 """
 
+import hashlib
+import io
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -12,108 +15,126 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.compiled import kernel
-from samehand.handwriting.vectors import integer_dot, unit
+from samehand.handwriting.vectors import along_rows, quantise, unit
 
 # Of the regression, against unit signatures. Lower explains more away, and at last the noise too.
 RIDGE = 0.3
-# Two signatures this close are of one page.
-IDENTICAL = 0.98
-# A member is left out together with its nearest, unless the cohort is too small to spare two.
-FEW = 12
-# A few members cannot show the spread of a page's correlations. This keeps it from coming out too small.
-UNSEEN = 0.5
-# Nor can the many members in other scripts, if only a few are in the page's own. Those few then stand out, and the
-# spread is widened until the nearest three lie this many deviations away.
-FURTHEST_THREE = 3.6
+# A cohort knows nothing of a script that it does not hold. It counts not at all, and fully, for a pair that it explains
+# this well beside its own typical member.
+FAMILIARITY = (0.5, 0.75)
+# The hands from which a cohort counts fully. Fewer count by their logarithm.
+FULL_SIZE = 100
+# Some kinds of writing, such as capitals, are alike in any hand. So many members show how near a sample's rivals come,
+LOOKALIKES = 3
+# and this is their usual correlation with it.
+USUAL_LOOKALIKES = 0.14
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
-    """A signature, with all that scoring it needs of the cohort."""
+class Regression:
+    """Of one signature on the cohort."""
 
     signature: NDArray[np.float32]
     products: NDArray[np.float64]  # (n,) with the members
-    weights: NDArray[np.float64]  # (n,) of the regression
-    left_out: NDArray[np.intp]  # the members that may be in its own hand
-    spread: float  # of the upper half of its correlations with the other members
-    explained: float  # the share of its plain half that the other members account for
+    weights: NDArray[np.float64]  # (n,)
+    lookalikes: float  # its mean correlation with the members most like it, but for the nearest
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    members: NDArray[np.int8]  # (n, d) signatures, each scaled to fill a byte
+    members: NDArray[np.int8]  # (n, d)
     inverse: NDArray[np.float64]  # (n, n) of their products plus the ridge
-    # The same for the last half of each signature, which is plain features. The learnt ones before them span so few
-    # directions that any cohort explains them, and so cannot show that a page is in a strange script.
-    plain_inverse: NDArray[np.float64]
+    variety: float = 1.0  # distinct hands for each page of the archive
 
     @classmethod
-    def of(cls, signatures: NDArray[np.float32]) -> Self:
-        members = (signatures * (127 / (abs(signatures).max(axis=1, keepdims=True) + 1e-9))).round()
-        return cls(members.astype(np.int8), _inverse(members), _inverse(members[:, members.shape[1] // 2 :]))
+    def of(cls, signatures: NDArray[np.float32], variety: float = 1.0) -> Self:
+        members = quantise(signatures)
+        units = unit(members.astype(np.float32))
+        return cls(members, ridge_inverse(units @ units.T), variety)
 
     def __len__(self) -> int:
         return len(self.members)
 
     @cached_property
-    def _lengths(self) -> NDArray[np.float64]:
-        """(n, 2): of each member, and of its last half."""
-        return np.sqrt([_products(row[None], row.astype(np.int16))[0] + 1e-9 for row in self.members])
+    def id(self) -> str:
+        return hashlib.sha256(self.to_bytes()).hexdigest()[:12] if len(self) else "reference"
 
-    def place(self, signature: NDArray[np.float32]) -> Placed:
-        scale = 511 / (float(abs(signature).max()) + 1e-9)
-        both = _products(self.members, (signature * scale).round().astype(np.int16)) / (self._lengths * scale)
-        products, plain = both[:, 0].copy(), both[:, 1] / (np.linalg.norm(signature[len(signature) // 2 :]) + 1e-9)
-        weights, diagonal = self.inverse @ products, self.inverse.diagonal()
-        left_out = np.argsort(-weights / np.sqrt(diagonal))[: 1 + (products.max() > IDENTICAL and len(self) > FEW)]
-        # The regression again, without those members...
-        rows = self.inverse[left_out]
-        share = np.linalg.solve(rows[:, left_out], rows)
-        others = np.delete(weights - weights[left_out] @ share, left_out)
-        diagonal = np.delete(diagonal - (rows * share).sum(axis=0), left_out)
-        explained = others @ np.delete(products, left_out)
-        # ...and then without each other member in turn, which gives the correlation with that member.
-        norms = (1 / diagonal - RIDGE) * (1 - explained + others**2 / diagonal)
-        correlations = others / diagonal / np.sqrt(norms.clip(1e-9))
-        upper = correlations.clip(0)
-        spread = np.sqrt((2 * upper @ upper + UNSEEN / len(upper)) / (len(upper) + 4))
-        spread = max(spread, np.sort(upper)[-3:].mean() / FURTHEST_THREE)
-        return Placed(signature, products, weights, left_out, float(spread), self._explained(plain, left_out))
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation of the correlations between members."""
+        return float(partial_correlations(self.inverse)[np.triu_indices(len(self), 1)].std())
 
-    def _explained(self, products: NDArray[np.float64], left_out: NDArray[np.intp]) -> float:
-        weights = self.plain_inverse @ products
-        restored = weights[left_out] @ np.linalg.solve(self.plain_inverse[left_out][:, left_out], weights[left_out])
-        return float(products @ weights - restored)
+    def hands_among(self, pages: int) -> float:
+        """About how many distinct hands wrote so many of the archive's pages."""
+        return max(1.0, self.variety * pages)
 
-    def standing(self, a: Placed, b: Placed) -> float:
-        """The correlation of the two, in standard deviations of theirs with other hands."""
-        left_out = np.union1d(a.left_out, b.left_out)
+    def regress(self, signature: NDArray[np.float32]) -> Regression:
+        products = along_rows(self.members, signature) if len(self) else np.zeros(0)
+        weights = self.inverse @ products
+        return Regression(signature, products, weights, self._lookalikes(products, weights))
+
+    def _lookalikes(self, products: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
+        if len(self) <= LOOKALIKES:
+            return USUAL_LOOKALIKES
+        diagonal = self.inverse.diagonal()
+        own = (weights / np.sqrt(diagonal)).argmax()
+        unexplained = 1 - products @ weights + weights[own] ** 2 / diagonal[own]
+        # The same regression without that member, and then each other member's partial correlation.
+        through_own = self.inverse[own] / diagonal[own]
+        weights = np.delete(weights - through_own * weights[own], own)
+        diagonal = np.delete(diagonal - through_own * self.inverse[own], own)
+        variances = (1 / diagonal - RIDGE) * (unexplained + weights**2 / diagonal)
+        correlations = weights / diagonal / np.sqrt(variances.clip(1e-9))
+        return max(0.0, float(np.sort(correlations)[-LOOKALIKES:].mean()))
+
+    def correlation(self, a: Regression, b: Regression) -> float:
+        """From -1 to 1. With no cohort it is the signatures' cosine."""
         products, weights = np.stack([a.products, b.products]), np.stack([a.weights, b.weights])
-        restored = weights[:, left_out] @ np.linalg.solve(self.inverse[left_out][:, left_out], weights[:, left_out].T)
-        left = restored - products @ weights.T
-        shared = a.signature @ b.signature + (left[0, 1] + left[1, 0]) / 2
-        return float(shared / np.sqrt(max((1 + left[0, 0]) * (1 + left[1, 1]), 1e-9) * a.spread * b.spread))
+        own = sorted({row.argmax() for row in weights / np.sqrt(self.inverse.diagonal()) if len(row)})
+        restored = weights[:, own] @ np.linalg.solve(self.inverse[own][:, own], weights[:, own].T)
+        explained = products @ weights.T - restored
+        shared = a.signature @ b.signature - (explained[0, 1] + explained[1, 0]) / 2
+        return float(shared / np.sqrt(max((1 - explained[0, 0]) * (1 - explained[1, 1]), 1e-9)))
 
-    def closest_pairs(self, count: int) -> NDArray[np.intp]:
-        """(count, 2): the members that are most alike, given all the others."""
-        rows, columns = np.triu_indices(len(self), 1)
-        scale = np.sqrt(self.inverse.diagonal())
-        order = np.argsort(self.inverse[rows, columns] / (scale[rows] * scale[columns]), kind="stable")[:count]
-        return np.column_stack([rows[order], columns[order]])
+    def relevance(self, a: Regression, b: Regression) -> float:
+        """From 0 to 1: how surely the cohort has taken out what other hands would share with this pair."""
+        if len(self) < 3:
+            return 0.0
+        typical = np.median(1 + RIDGE - 1 / self.inverse.diagonal())
+        explained = max(each.products @ each.weights for each in (a, b))
+        familiarity = np.interp(explained / max(typical, 1e-9), FAMILIARITY, (0, 1))
+        return float(familiarity * relevance_of_size(len(self)))
+
+    def to_bytes(self) -> bytes:
+        file = io.BytesIO()
+        for array in self.members, self.inverse, np.float64(self.variety):
+            np.save(file, array)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        file = io.BytesIO(data)
+        return cls(np.load(file), np.load(file), float(np.load(file)))
 
 
-def _inverse(rows: NDArray[np.float32]) -> NDArray[np.float64]:
-    units = unit(rows)
-    inverse = np.linalg.inv((units @ units.T).astype(np.float64) + RIDGE * np.eye(len(units)))
+NO_COHORT = Cohort(np.zeros((0, 0), np.int8), np.zeros((0, 0)))
+
+
+def relevance_of_size(hands: int) -> float:
+    """A pair's own hands take up places in a cohort, so two count for nothing."""
+    return min(1.0, math.log(max(hands - 1, 1), FULL_SIZE))
+
+
+def ridge_inverse(products: NDArray[np.floating]) -> NDArray[np.float64]:
+    inverse = np.linalg.inv(products.astype(np.float64) + RIDGE * np.eye(len(products)))
     return (inverse + inverse.T) / 2
 
 
-@kernel
-def _products(rows: NDArray[np.int8], vector: NDArray[np.int16]) -> NDArray[np.int64]:
-    """(n, 2): over the whole of each row, and over its last half."""
-    products, middle = np.zeros((len(rows), 2), np.int64), len(vector) // 2
-    for i in range(len(rows)):
-        products[i, 1] = integer_dot(rows[i, middle:], vector[middle:])
-        products[i, 0] = products[i, 1] + integer_dot(rows[i, :middle], vector[:middle])
-    return products
+def partial_correlations(inverse: NDArray[np.float64]) -> NDArray[np.float64]:
+    """`Cohort.correlation` of every two members, from their `ridge_inverse`; -1 for a member with itself."""
+    diagonal = inverse.diagonal()
+    determinants = np.outer(diagonal, diagonal) - inverse**2 + np.eye(len(inverse))
+    variances = (diagonal / determinants - RIDGE).clip(1e-9)
+    correlations = -inverse / determinants / np.sqrt(variances * variances.T)
+    np.fill_diagonal(correlations, -1)
+    return correlations

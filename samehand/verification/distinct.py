@@ -1,63 +1,72 @@
 """Find a sample's distinct hands without labels, and without assuming that two pages have two writers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
+from samehand.handwriting.vectors import cosines_of, unit
+from samehand.verification.cohort import NO_COHORT, Cohort, partial_correlations, relevance_of_size, ridge_inverse
 from samehand.verification.information import mutual_information
-from samehand.verification.samples import Writing, pool
+from samehand.verification.reference import Measurements, shipped_reference
+from samehand.verification.samples import MAX_POOLED, Writing, pool_writings
+from samehand.verification.verdicts import measure
 
-# Adjusted mutual information under which two samples are taken for one hand. A hand counted twice does little
-# harm. Two hands counted as one take a hard case out of the cohort.
-ONE_HAND = 0.11
-# Beside a hand with many pages, a fairly close sample is likelier to be one of its odd pages than another writer's.
-ODD_PAGE = 0.45
-ODD_RUN = 0.26  # if that sample has many pages itself
-# "Many" is this share of all the pages, and at least this number.
-PROLIFIC = (0.03, 8)
-MAX_POOLED = 4
-MAX_ROUNDS = 12  # each can halve the number of hands
-
-
-def is_prolific(pages: int, of: int) -> bool:
-    return pages >= max(PROLIFIC[0] * of, PROLIFIC[1])
+# A writer's pages explain each other away until they are counted as one hand. So those whose adjusted mutual
+# information is below this, as in one sitting, are joined whatever their signatures' partial correlation.
+SITTING = 0.11
+# The log10 likelihood ratio from which others are. Lower takes the hard cases out of the cohort.
+JOINING = 1.3
+# Signatures with a lower cosine are not worth the mutual information test.
+MIN_COSINE = 0.25
+MAX_ROUNDS = 16  # each can halve the number of hands
 
 
-def distinct_hands(writings: Sequence[Writing], writers: Sequence[str | None]) -> list[list[int]]:
-    """The indices of each hand's pages, in order. Writers' names decide where there are any."""
-    by_name: dict[str | int, list[int]] = {}
+def find_cohort(writings: Sequence[Writing], writers: Sequence[str | None]) -> Cohort:
+    """From a fair sample of an archive's pages. Writers' names decide where there are any."""
+    hands = distinct_hands(writings, writers)
+    members = np.stack([np.sum([writings[page].signature for page in hand], axis=0) for hand in hands])
+    return Cohort.of(unit(members), len(hands) / len(writings))
+
+
+def distinct_hands(writings: Sequence[Writing], writers: Sequence[str | None]) -> list[tuple[int, ...]]:
+    """The indices of each hand's pages, in order."""
+    by_name: dict[str | int, tuple[int, ...]] = {}
     for index, writer in enumerate(writers):
-        by_name.setdefault(writer or index, []).append(index)
+        by_name[writer or index] = (*by_name.get(writer or index, ()), index)
     hands = list(by_name.values())
     signatures = np.stack([writing.signature for writing in writings])
-    signatures -= signatures.mean(axis=0)
     products = signatures @ signatures.T
-    tried: set[tuple[int, ...]] = set()
+
+    @cache
+    def alone(*pair: tuple[int, ...]) -> Measurements:
+        a, b = (pool_writings([writings[page] for page in pages]) for pages in pair)
+        return measure(NO_COHORT, a, b, mutual_information(a.graphemes.shapes, b.graphemes.shapes, orders=1))
+
     for _ in range(MAX_ROUNDS):
         members = np.zeros((len(hands), len(writings)), np.float32)
         for row, hand in zip(members, hands, strict=True):
-            row[hand] = 1
-        sums = members @ products @ members.T
-        lengths = np.sqrt(sums.diagonal().clip(1e-9))
-        likeness = sums / np.outer(lengths, lengths)
-        named = np.array([any(writers[index] for index in hand) for hand in hands])
-        likeness[np.outer(named, named) | np.eye(len(hands), dtype=bool)] = -np.inf
-        joined: dict[int, int] = {}
-        for one in np.argsort(-likeness.max(axis=1), kind="stable").tolist():
-            other = int(likeness[one].argmax())
-            while other in joined:
-                other = joined[other]
-            pair = sorted([hands[one], hands[other]])
-            key = (pair[0][0], len(pair[0]), pair[1][0], len(pair[1]))
-            if one == other or key in tried or (named[one] and named[other]):
+            row[list(hand)] = 1
+        cosines = cosines_of(members @ products @ members.T)
+        correlations = partial_correlations(ridge_inverse(cosines))
+        named = np.array([any(writers[page] for page in hand) for hand in hands])
+        correlations[np.outer(named, named) | (cosines < MIN_COSINE)] = -1
+        gone, grown = set[int](), set[int]()
+        for one in np.argsort(-correlations.max(axis=1), kind="stable").tolist():
+            other = int(correlations[one].argmax())
+            if correlations[one, other] <= 0 or {one, other} & gone or one in grown or named[[one, other]].all():
                 continue
-            tried.add(key)
-            a, b = (pool([writings[index] for index in hand[:MAX_POOLED]]).graphemes.shapes for hand in pair)
-            limit = (ONE_HAND, ODD_PAGE, ODD_RUN)[sum(is_prolific(len(hand), len(writings)) for hand in pair)]
-            if mutual_information(a, b, orders=1).adjusted < limit:
-                joined[one], hands[other] = other, sorted(hands[one] + hands[other])
-                named[other] |= named[one]
-        if not joined:
+            measured = replace(
+                alone(*sorted(hands[at][:MAX_POOLED] for at in (one, other))),
+                correlation=correlations[one, other],
+                relevance=relevance_of_size(len(hands)),
+            )
+            if measured.information < SITTING or shipped_reference().score(measured) >= JOINING:
+                hands[other], named[other] = tuple(sorted(hands[one] + hands[other])), named[[one, other]].any()
+                gone.add(one)
+                grown.add(other)
+        if not gone:
             break
-        hands = [hand for index, hand in enumerate(hands) if index not in joined]
+        hands = [hand for at, hand in enumerate(hands) if at not in gone]
     return sorted(hands)

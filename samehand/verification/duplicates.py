@@ -1,8 +1,6 @@
 """Is this another scan or a photo of the same sheet? Then the ink of one lies on the ink of the other."""
 
-from collections.abc import Callable
-from functools import singledispatch
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +8,6 @@ from numpy.typing import NDArray
 from samehand.handwriting.graphemes.cutting import Graphemes
 from samehand.handwriting.outlines import Outlines
 from samehand.verification.alignment import MIN_AGREEING, Edges, Matches, laid_together
-from samehand.verification.samples import Writing
 
 # In writing sizes: how far blur and stroke weight move an edge, and the side of a cell of a few letters.
 SHARED_WITHIN = 0.17
@@ -31,20 +28,13 @@ class _Overlap(NamedTuple):
     conflicting: float  # in such cells, as far as both pages have ink in the same one
 
 
-@singledispatch
-def same_sheet(a: Any, b: Any) -> bool:
-    """Whether two `Outlines` are of one sheet. Also when one is a part of the other."""
+def same_sheet(a: Outlines, b: Outlines) -> bool:
+    """Also when one is a part of the other."""
     edges = laid_together(*sorted((a, b), key=lambda each: (each.amount, each.points.tobytes())))
     if edges is None:
         return False
     shared, own, conflicting = _overlap(*edges)
     return shared >= MIN_SHARED and own <= MAX_OWN and conflicting <= MAX_CONFLICTING
-
-
-@same_sheet.register(tuple)
-def _screened(pair: tuple[Writing, Writing], outlines: Callable[[], tuple[Outlines, Outlines] | None]) -> bool:
-    both = outlines() if may_be_same_sheet(pair[0].graphemes, pair[1].graphemes) else None
-    return both is not None and same_sheet(*both)
 
 
 def may_be_same_sheet(a: Graphemes, b: Graphemes) -> bool:

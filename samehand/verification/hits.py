@@ -1,34 +1,27 @@
 """Verdicts on the hits of a search."""
 
-import math
-import statistics
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from more_itertools import chunked
 
 from samehand.handwriting.model import Model
-from samehand.handwriting.outlines import Outlines
-from samehand.page import Page
 from samehand.parallel import each_in_order
 from samehand.store.interface import Store
-from samehand.verification.calibration import load_calibration
-from samehand.verification.duplicates import same_sheet
-from samehand.verification.samples import Sample, Writing, closest_parts, pool
+from samehand.verification.calibration import load_cohort
+from samehand.verification.cohort import Cohort
+from samehand.verification.duplicates import may_be_same_sheet, same_sheet
+from samehand.verification.samples import MAX_POOLED, Sample, Writing, closest_parts, pool_writings
 from samehand.verification.stored import stored_parts
-from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used, picked
-from samehand.verification.weighing import Calibration
+from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used, may_be_same
 
 # Pages fetched and judged together, on one core.
 BATCH = 10
-# The first hits of a ranking, beside which every hit is judged. At least half must have writing enough to weigh.
+# The first hits of a ranking. Those that are confirmed are pooled with the query, to judge the others by.
 LEADING = 20
-# In log10 likelihood ratios: a hit this near the best needs no more than it does, and none needs more than this more.
-NEAR_BEST = 0.5
-MAX_FURTHER = 2.0
 GONE = Finding("inconclusive", 0.0, "the page has left the archive")
+SET_APART = "alike, but a person has decided that it is not in this hand"
 
 
 class Asked:
@@ -36,16 +29,32 @@ class Asked:
 
     def __init__(self, samples: Sequence[Sample], level: str = "graphemes") -> None:
         self._each = [(sample.outlines, sample.parts(level)) for sample in samples]
-        self.parts = self._each[0][1] if len(samples) == 1 else [pool([parts[0] for _, parts in self._each])]
+        self.parts = self._each[0][1] if len(samples) == 1 else [pool_writings([parts[0] for _, parts in self._each])]
 
     def is_scan_of(self, store: Store, page_id: str, parts: Sequence[Writing]) -> bool:
         """Whether a stored page is the sheet of any of the samples."""
+        pairs = ((outlines, *closest_parts(own, parts)) for outlines, own in self._each)
+        alike = [outlines for outlines, a, b in pairs if may_be_same_sheet(a.graphemes, b.graphemes)]
+        stored = store.outlines([page_id]).get(page_id) if alike else None
+        return stored is not None and any(same_sheet(outlines, stored) for outlines in alike)
 
-        def both(outlines: Outlines) -> tuple[Outlines, Outlines] | None:
-            stored = store.outlines([page_id]).get(page_id)
-            return None if stored is None else (outlines, stored)
 
-        return any(same_sheet(closest_parts(own, parts), partial(both, outlines)) for outlines, own in self._each)
+@dataclass(frozen=True)
+class Pool:
+    """The query, pooled with stored pages that are in its hand."""
+
+    pages: list[str]
+    writing: Writing
+
+    @classmethod
+    def of(cls, asked: Asked, pages: Mapping[str, Sequence[Writing]]) -> "Pool":
+        pairs = [closest_parts(asked.parts, parts) for parts in pages.values()]
+        return cls(list(pages), pool_writings([pairs[0][0], *(writing for _, writing in pairs)]))
+
+    def judge(self, cohort: Cohort, parts: Sequence[Writing], rivals: float) -> Finding | None:
+        """None where it could not be `same`."""
+        pair = closest_parts([self.writing], parts)
+        return judge(cohort, *pair, rivals=rivals) if may_be_same(cohort, *pair) else None
 
 
 def judge_hits(
@@ -55,47 +64,48 @@ def judge_hits(
     ids: Sequence[str],
     *,
     searched: int,
+    together: Sequence[str] = (),
+    apart: Collection[str] = (),
     method: str = "best",
     level: str = "graphemes",
 ) -> list[dict[str, Any]]:
     """Plain JSON for each page id, in order. `ids` start with the ranking's LEADING hits.
 
-    Several samples are pooled. `searched` pages passed the filter.
+    Several samples are pooled. `searched` pages passed the filter. People have said that the pages `together` are in
+    the query's hand, and that those `apart` are not.
     """
     level = level_used(method, level)
-    calibration, asked = load_calibration(store), Asked(samples, level)
+    cohort, asked, apart = load_cohort(store), Asked(samples, level), set(apart)
+    rivals, findings, via = cohort.hands_among(searched), dict.fromkeys(ids, GONE), dict[str, list[str]]()
 
-    def judge_batch(pages: list[Page]) -> dict[str, Finding]:
-        findings = {}
-        for page_id, parts in stored_parts(store, model, pages, level).items():
-            pair = closest_parts(asked.parts, parts)
-            finding = judge(calibration, *pair, method=method, level=level)
-            if finding.verdict != "different" and asked.is_scan_of(store, page_id, parts):
+    def read(batch: Sequence[str]) -> dict[str, list[Writing]]:
+        return stored_parts(store, model, list(store.pages(batch).values()), level)
+
+    def judge_alone(batch: list[str]) -> None:
+        for page_id, parts in read(batch).items():
+            finding = judge(cohort, *closest_parts(asked.parts, parts), rivals=rivals, method=method, level=level)
+            if finding.information and asked.is_scan_of(store, page_id, parts):
                 finding = replace(DUPLICATE, information=finding.information)
+            elif page_id in apart and finding.verdict == "same":
+                finding = replace(finding, verdict="inconclusive", reason=SET_APART)
             findings[page_id] = finding
-        return findings
 
-    findings = dict.fromkeys(ids, GONE)
-    for batch in each_in_order(judge_batch, chunked(store.pages(ids).values(), BATCH)):
-        findings |= batch
-    leading = [weighed.score for page_id in ids[:LEADING] if (weighed := findings[page_id].weighed)]
-    return [_verdict_of_hit(_beside(leading, findings[page_id], calibration, searched)) for page_id in ids]
+    def judge_with(hand: Pool, batch: list[str]) -> None:
+        for page_id, parts in read(batch).items():
+            if (finding := hand.judge(cohort, parts, rivals)) and finding.score > findings[page_id].score:
+                findings[page_id], via[page_id] = finding, hand.pages
 
-
-def _beside(leading: Sequence[float], finding: Finding, calibration: Calibration, searched: int) -> Finding:
-    """The leading scores show what other writers reach, and the best what this hand's own pages do."""
-    crowd = statistics.median(leading) if 2 * len(leading) >= LEADING else math.inf
-    finding = picked(finding, calibration, searched, crowd=crowd)
-    if finding.verdict != "same" or (weighed := finding.weighed) is None:
-        return finding
-    # A hit far below the best is more often a lookalike.
-    further = min(max(leading, default=0.0) - weighed.score - NEAR_BEST, MAX_FURTHER)
-    if further <= 0 or weighed.score >= calibration.needed(weighed.trust, searched, crowd=crowd) + further:
-        return finding
-    return replace(finding, verdict="inconclusive", reason="alike, but much less so than the best hit")
+    list(each_in_order(judge_alone, chunked(ids, BATCH)))
+    confirmed = [page_id for page_id in ids[:LEADING] if findings[page_id].verdict == "same"]
+    if method == "best" and (pooled := read(list(dict.fromkeys([*together, *confirmed]))[: MAX_POOLED - 1])):
+        hand = Pool.of(asked, dict(sorted(pooled.items())))
+        unsettled = (id_ for id_, each in findings.items() if each.measured and each.verdict != "same")
+        batches = chunked([id_ for id_ in unsettled if id_ not in apart and id_ not in pooled], BATCH)
+        list(each_in_order(lambda batch: judge_with(hand, batch), batches))
+    return [verdict_of_hit(findings[page_id], via.get(page_id, [])) for page_id in ids]
 
 
-def _verdict_of_hit(finding: Finding) -> dict[str, Any]:
+def verdict_of_hit(finding: Finding, via: Sequence[str] = ()) -> dict[str, Any]:
     return {
         "verdict": None if finding.duplicate else finding.verdict,
         "log10_lr": None if finding.duplicate else finding.log10_lr,
@@ -103,4 +113,5 @@ def _verdict_of_hit(finding: Finding) -> dict[str, Any]:
         "reason": finding.reason,
         "duplicate": finding.duplicate,
         "mutual_information": finding.information and round(finding.information.bits, 5),
+        "via": list(via),
     }

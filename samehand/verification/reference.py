@@ -5,50 +5,82 @@ import math
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from samehand.verification.scales import Tail
+from samehand.verification.cohort import USUAL_LOOKALIKES
 
 # Error rates are kept for each of these amounts of writing: the fewest graphemes, on the shorter side.
 AMOUNTS = {"a paragraph or more": 250, "a few lines": 90, "about a line": 0}
 # The edges of the bars of a plot of scores, in log10 likelihood ratios.
 PLOT_EDGES = [edge / 2 for edge in range(-16, 17)]
+# The graphemes at which half of what a signature holds is sampling noise.
+HALF_RELIABLE = 300
+# Keeps a sample with no lookalikes from counting without bound.
+LOOKALIKES_FLOOR = 0.1
+# Beyond this, a rise in the correlation counts by its logarithm.
+CORRELATION_SCALE = 0.1
+# The mutual information over which its term falls e times.
+INFORMATION_SCALE = 0.15
 
 
 @dataclass(frozen=True)
-class Scale:
-    hands: int  # in the cohort that it was fitted with: 0 for a pair alone
-    weights: list[float]  # of `scales.terms`; the sum is a log10 likelihood ratio
-    tail: Tail  # of the different-writer scores
-    outcomes: dict[str, dict[str, Any]]  # by amount: error rates, and the share of scores under each bar
+class Measurements:
+    """All that is weighed of a pair. The first two are the evidence, and the others say what that is worth."""
+
+    correlation: float  # of the signatures, given the cohort
+    information: float  # adjusted mutual information
+    relevance: float  # of the cohort, from 0 to 1
+    graphemes: tuple[int, int]  # on each side
+    quality: float  # of the poorer scan, from 0 to 1
+    lookalikes: float = USUAL_LOOKALIKES  # the two samples' mean, as in `Regression`
+
+    @property
+    def normalised(self) -> float:
+        """The correlation, lowered for samples that other hands come near, and raised for distinctive ones."""
+        distinctiveness = (USUAL_LOOKALIKES + LOOKALIKES_FLOOR) / (self.lookalikes + LOOKALIKES_FLOOR)
+        return float(self.correlation * distinctiveness**self.relevance)
+
+    @property
+    def reliability(self) -> float:
+        """From 0 for a scrap or a ruined scan, to 1 for many sound pages on each side."""
+        return self.quality * math.sqrt(math.prod(count / (count + HALF_RELIABLE) for count in self.graphemes))
+
+    def terms(self) -> NDArray[np.float64]:
+        """Each rises with likeness."""
+        shared = math.exp(-max(self.information, 0) / INFORMATION_SCALE)
+        return np.array([1, math.asinh(self.normalised / CORRELATION_SCALE), shared])
+
+    def shares(self) -> NDArray[np.float64]:
+        """(2, 2), summing to 1: how near the pair is to each extreme of relevance and of reliability."""
+        return np.outer([1 - self.relevance, self.relevance], [1 - self.reliability, self.reliability])
 
 
 @dataclass(frozen=True)
 class Reference:
     population: str
-    scales: list[Scale]  # by rising number of hands, from 0
-    same_pairs: int  # of whole pages, by which the ratio is capped
-    different_pairs: int
+    # [relevance][reliability]: a logistic model's weights for `Measurements.terms`. Only the first may be negative.
+    weights: list[Any]
+    # Without a cohort and with one, by amount: error rates, and the share of scores under each bar.
+    outcomes: list[dict[str, dict[str, Any]]]
+    same_pairs: int  # of different pages
     normals: dict[str, dict[str, Any]]  # the published test: by level, the two normals and their error rates
 
-    def blend(self, hands: int, trust: float) -> list[tuple[Scale, float]]:
-        """The scales for a cohort of this size that is trusted this far, each with its share."""
-        alone, *others = self.scales
-        place = np.interp(math.log(hands or 1), [math.log(scale.hands) for scale in others], range(len(others)))
-        shares = [1 - trust, *(trust * max(0, 1 - abs(place - at)) for at in range(len(others)))]
-        return [(scale, float(share)) for scale, share in zip([alone, *others], shares, strict=True) if share]
+    def score(self, measured: Measurements) -> float:
+        """The log10 likelihood ratio, before any cap."""
+        return round(float(np.einsum("ij,ijt,t->", measured.shares(), self.weights, measured.terms())), 4)
 
-    @classmethod
-    def from_json(cls, fitted: dict[str, Any]) -> Self:
-        scales: Any = [Scale(**scale | {"tail": Tail(**scale["tail"])}) for scale in fitted["scales"]]
-        return cls(**fitted | {"scales": scales})
+    def outcomes_of(self, measured: Measurements) -> dict[str, Any]:
+        """On the labelled pairs that are most like this one."""
+        amount = amount_in_words(min(measured.graphemes))
+        return {"amount": amount} | self.outcomes[round(measured.relevance)][amount]
 
 
 @cache
 def shipped_reference() -> Reference:
-    return Reference.from_json(json.loads(resources.files(__package__).joinpath("reference.json").read_bytes()))
+    return Reference(**json.loads(resources.files(__package__).joinpath("reference.json").read_bytes()))
 
 
 def amount_in_words(graphemes: int) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,13 +9,16 @@ from numpy.typing import NDArray
 
 from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes.cutting import Graphemes, cut_graphemes
+from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
-from samehand.handwriting.vectors import unit
-from samehand.verification.cohort import Cohort, Placed
+from samehand.handwriting.vectors import pool_signatures
+from samehand.verification.cohort import Cohort, Regression
 
 # About a paragraph. More would make a dense page slow to compare, and adds little to a verdict.
 MAX_SHAPES = 450
 MAX_WRITING = 2400.0  # in writing sizes: what gives that many
+# The pages that stand for a hand of many.
+MAX_POOLED = 8
 # Enough components to tell capitals from small letters.
 MAX_MEASURED = 400
 
@@ -24,33 +26,26 @@ MAX_MEASURED = 400
 @dataclass(frozen=True, eq=False)
 class Writing:
     graphemes: Graphemes  # at most MAX_SHAPES
-    # As pooled, of unit length. An adapted model measures pages against the archive's mean, and so, in an archive
-    # that is nearly all in one hand, would erase that hand.
-    signature: NDArray[np.float32]
+    signature: NDArray[np.float32]  # as `signatures_of` gives it
+    amount: int  # the graphemes of its pages, before pooling thinned them
     evenness: float  # the share of the writing that is of one height: near 1 for capitals
-    _placed: dict[Cohort, Placed] = field(default_factory=dict)
+    quality: float  # as in Outlines
+    flaw: str | None
+    _regressions: dict[Cohort, Regression] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.graphemes)
 
     @classmethod
     def of(cls, outlines: Outlines, signature: NDArray[np.float32], level: str = "graphemes") -> Self:
-        graphemes = cut_graphemes(outlines, [level], max_writing=MAX_WRITING)[level]
-        return cls(_thinned(graphemes), signature, _evenness(outlines))
+        graphemes = _thinned(cut_graphemes(outlines, [level], max_writing=MAX_WRITING)[level])
+        return cls(graphemes, signature, len(graphemes), _evenness(outlines), outlines.quality, outlines.flaw)
 
-    @classmethod
-    def unread(cls, description: Description) -> Self:
-        """Without the outlines: the whole page's signature and number of graphemes, but not their shapes."""
-        count = min(len(description.tokens["graphemes"]), MAX_SHAPES)
-        graphemes = Graphemes(np.zeros((count, 0), np.float32), np.zeros((count, 0), np.int32))
-        return cls(graphemes, _signatures(description)[0], 0.0)
-
-    def among(self, cohort: Cohort) -> Placed:
-        placed = self._placed.get(cohort)
-        if placed is None:
-            self._placed.clear()
-            placed = self._placed[cohort] = cohort.place(self.signature)
-        return placed
+    def regressed_on(self, cohort: Cohort) -> Regression:
+        if (regression := self._regressions.get(cohort)) is None:
+            self._regressions.clear()
+            regression = self._regressions[cohort] = cohort.regress(self.signature)
+        return regression
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,31 +55,32 @@ class Sample:
     outlines: Outlines
     description: Description
 
-    @cached_property
-    def signatures(self) -> NDArray[np.float32]:
-        return _signatures(self.description)
-
     def parts(self, level: str = "graphemes") -> list[Writing]:
         """Each hand on the page, the one with most writing first. Nearly always that is just the whole page."""
-        regions = self.description.regions
+        regions, signatures = self.description.regions, signatures_of(self.description)
         if len(regions) == 1:
-            return [Writing.of(self.outlines, self.signatures[0], level)]
-        hands = [(self.outlines.within(tuple(regions[row])), self.signatures[row]) for row in range(1, len(regions))]
+            return [Writing.of(self.outlines, signatures[0], level)]
+        hands = [(self.outlines.within(tuple(regions[row])), signatures[row]) for row in range(1, len(regions))]
         return [Writing.of(*hand, level) for hand in sorted(hands, key=lambda hand: -hand[0].amount)]
 
 
-def pool(writings: Sequence[Writing]) -> Writing:
+def signatures_of(description: Description) -> NDArray[np.float32]:
+    """Under the starter model. An archive's own is fitted to bring its probable hands together, rightly or not."""
+    return Model.starter().signatures(description.pooled)
+
+
+def pool_writings(writings: Sequence[Writing]) -> Writing:
     """Several samples of one hand, as one."""
     if len(writings) == 1:
         return writings[0]
     writings = sorted(writings, key=lambda writing: writing.graphemes.shapes[:1].tobytes())  # any order, one answer
     shapes = np.concatenate([writing.graphemes.shapes for writing in writings])
     boxes = np.concatenate([writing.graphemes.boxes for writing in writings])
-    # A signature steadies as the root of its amount of writing.
-    weights = np.sqrt([len(writing) + 1 for writing in writings], dtype=np.float32)
-    signature = weights @ np.stack([writing.signature for writing in writings])
-    evenness = float(np.average([writing.evenness for writing in writings], weights=weights))
-    return Writing(_thinned(Graphemes(shapes, boxes)), unit(signature), evenness)
+    amounts = [writing.amount for writing in writings]
+    signature = pool_signatures(np.stack([writing.signature for writing in writings]), amounts)
+    evenness, quality = np.average([(each.evenness, each.quality) for each in writings], 0, np.add(amounts, 1))
+    typical = min(writings, key=lambda writing: abs(writing.quality - quality))
+    return Writing(_thinned(Graphemes(shapes, boxes)), signature, sum(amounts), evenness, typical.quality, typical.flaw)
 
 
 def closest_parts(a: Sequence[Writing], b: Sequence[Writing]) -> tuple[Writing, Writing]:
@@ -98,10 +94,6 @@ def evenly_spaced(count: int) -> NDArray[np.intp]:
     """Which of `count` shapes are compared."""
     kept = min(count, MAX_SHAPES)
     return np.arange(kept) * count // max(kept, 1)
-
-
-def _signatures(description: Description) -> NDArray[np.float32]:
-    return unit(description.pooled.astype(np.float32))
 
 
 def _thinned(graphemes: Graphemes) -> Graphemes:

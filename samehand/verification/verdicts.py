@@ -1,23 +1,37 @@
-"""From weighed evidence to `same`, `different` or `inconclusive`, and to the words that examiners use."""
+"""The one rule that gives verdicts, for `verify`, `search`, `identify` and `group`. docs/verdicts.md explains it."""
 
 import math
 from dataclasses import dataclass, replace
 
 from samehand.errors import UsageError
 from samehand.handwriting.graphemes.tokens import LEVELS
+from samehand.verification.cohort import Cohort
 from samehand.verification.information import Information, mutual_information
 from samehand.verification.published import normals, ratio_of_normals
+from samehand.verification.reference import Measurements, shipped_reference
 from samehand.verification.samples import Writing
-from samehand.verification.weighing import DIFFERENT, SAME, Calibration, Weighed
 
-# A long word has about 15, and a line about 60.
-MIN_GRAPHEMES = 24
-MIN_PIECES = {"graphemes": MIN_GRAPHEMES, "bigrams": 12, "trigrams": 8}
+# A long word has about 15 graphemes, and a line about 60.
+MIN_PIECES = {"graphemes": 24, "bigrams": 12, "trigrams": 8}
+MIN_GRAPHEMES = MIN_PIECES["graphemes"]
+# Of a scan. Below it, too little of the shapes is left to judge by.
+MIN_QUALITY = 0.45
+
+# In log10. A pair is `same` from 20 to 1, and `different` from 10 to 1 against. Each is then seldom wrong.
+SAME, DIFFERENT = 1.3, -1.0
+# The best of n hands needs odds of 10 √n to 1. Measured: each tenfold rise in n lifts the best stranger about so far.
+SEARCH_BASE, ALLOWANCE = 1.0, 0.5
+# Labels themselves are wrong more often than once in this power of ten.
+MAX_SUPPORT = 4.0
+# A cohort can explain a likeness away. But it may hold the writer's other years, so it adds no more than this against.
+MAX_COHORT_AGAINST = 1.0
+# Of the signatures. No pair with less has been seen to pass, in labelled sets.
+MIN_CORRELATION = 0.12
+
 # Capitals are of one height: `Writing.evenness` is above this for them, and less by the gap for small letters.
 CAPITALS = 0.74
 CAPITALS_GAP = 0.15
-# One writer's capitals and small letters share few shapes, so their being unlike is weak evidence at most.
-UNLIKE_STYLES = DIFFERENT + 0.01
+
 # The least log10 likelihood ratio for each.
 STRENGTHS = {"strong": 3.0, "moderate": 1.0, "weak": 0.3}
 
@@ -25,11 +39,25 @@ STRENGTHS = {"strong": 3.0, "moderate": 1.0, "weak": 0.3}
 @dataclass(frozen=True, eq=False)
 class Finding:
     verdict: str
-    log10_lr: float  # 0 where the samples cannot be compared
+    score: float = 0.0  # the log10 likelihood ratio before its caps; 0 where the samples cannot be compared
     reason: str | None = None  # why it is inconclusive
     information: Information | None = None
-    weighed: Weighed | None = None  # only by the default method
+    measured: Measurements | None = None  # only by the default method
     duplicate: bool = False
+
+    @property
+    def log10_lr(self) -> float:
+        """n pairs by one writer cannot show that anything is rarer among them than one in n."""
+        return round(max(-math.log10(shipped_reference().same_pairs), min(self.score, MAX_SUPPORT)), 3)
+
+    @property
+    def capped(self) -> bool:
+        return self.log10_lr != round(self.score, 3)
+
+    @property
+    def doubtful(self) -> bool:
+        """It would be `same` for a pair that had not been picked from many."""
+        return self.verdict == "inconclusive" and self.score >= SAME
 
     @property
     def strength(self) -> str:
@@ -42,6 +70,56 @@ class Finding:
 DUPLICATE = Finding("inconclusive", 0.0, "two scans of one sheet are no evidence of a hand", duplicate=True)
 
 
+def judge(
+    cohort: Cohort, a: Writing, b: Writing, *, rivals: float = 1, method: str = "best", level: str = "graphemes"
+) -> Finding:
+    """Each side is one sample or several pooled. `b` was picked, as the most like `a`, from `rivals` hands."""
+    level = level_used(method, level)
+    if reason := unusable(a, level) or unusable(b, level):
+        return Finding("inconclusive", reason=reason)
+    information = mutual_information(a.graphemes.shapes, b.graphemes.shapes, level)
+    if method == "paper":
+        score = ratio_of_normals(information.adjusted, *normals(level))
+        finding = Finding("same" if score > 0 else "different", score, None, information)
+    else:
+        finding = _weighed(a, b, information, measure(cohort, a, b, information))
+    if finding.verdict == "same" and rivals > 1 and finding.score < threshold(rivals):
+        doubt = f"alike, but among {math.ceil(rivals):,} hands another could be as alike"
+        return replace(finding, verdict="inconclusive", reason=doubt)
+    return finding
+
+
+def may_be_same(cohort: Cohort, a: Writing, b: Writing) -> bool:
+    """A screen that spares most pairs the mutual information test."""
+    return cohort.correlation(a.regressed_on(cohort), b.regressed_on(cohort)) >= MIN_CORRELATION
+
+
+def threshold(rivals: float) -> float:
+    """The score that `same` needs."""
+    return max(SAME, SEARCH_BASE + ALLOWANCE * math.log10(max(rivals, 1)))
+
+
+def measure(cohort: Cohort, a: Writing, b: Writing, information: Information) -> Measurements:
+    both = a.regressed_on(cohort), b.regressed_on(cohort)
+    return Measurements(
+        correlation=cohort.correlation(*both),
+        information=information.adjusted,
+        relevance=cohort.relevance(*both),
+        graphemes=(a.amount, b.amount),
+        quality=min(a.quality, b.quality),
+        lookalikes=(both[0].lookalikes + both[1].lookalikes) / 2,
+    )
+
+
+def unusable(writing: Writing, level: str = "graphemes") -> str | None:
+    """Why no verdict can rest on this sample, if none can."""
+    if not len(writing):
+        return "one sample has no writing"
+    if len(writing) < MIN_PIECES[level]:
+        return f"too little writing: {len(writing)} {level}, and a verdict needs {MIN_PIECES[level]}, or half a line"
+    return f"one scan is too poor to judge: {writing.flaw}" if writing.quality < MIN_QUALITY else None
+
+
 def level_used(method: str, level: str) -> str:
     """The default method is calibrated on graphemes."""
     if method not in ("best", "paper") or level not in LEVELS:
@@ -49,43 +127,23 @@ def level_used(method: str, level: str) -> str:
     return level if method == "paper" else "graphemes"
 
 
-def judge(
-    calibration: Calibration,
-    a: Writing,
-    b: Writing,
-    *,
-    searched: float = 1,
-    method: str = "best",
-    level: str = "graphemes",
-) -> Finding:
-    """`searched` is the number of pages from which `b` was picked as the most like `a`."""
-    level = level_used(method, level)
-    if (fewest := min(len(a), len(b))) < MIN_PIECES[level]:
-        lack = f"too little writing: {fewest} {level}, and a verdict needs {MIN_PIECES[level]}, or half a line"
-        return Finding("inconclusive", 0.0, lack if fewest else "one sample has no writing")
-    if method == "paper":
-        information = mutual_information(a.graphemes.shapes, b.graphemes.shapes, level)
-        ratio = ratio_of_normals(information.adjusted, *normals(level))
-        return Finding("same" if ratio > 0 else "different", Calibration().ratio(ratio), None, information)
+def _weighed(a: Writing, b: Writing, information: Information, measured: Measurements) -> Finding:
+    reference = shipped_reference()
+    alone = reference.score(replace(measured, correlation=float(a.signature @ b.signature), relevance=0))
+    score = max(reference.score(measured), min(alone, 0) - MAX_COHORT_AGAINST)
+    if score >= SAME:
+        return Finding("same", score, None, information, measured)
+    if unlike := _not_like_for_like(a, b):
+        return Finding("inconclusive", max(score, DIFFERENT + 0.01), unlike, information, measured)
+    if score <= DIFFERENT:
+        return Finding("different", score, None, information, measured)
+    return Finding("inconclusive", score, "the evidence is too weak either way", information, measured)
 
-    weighed = calibration.weigh(a, b)
-    found = Finding("inconclusive", calibration.ratio(weighed.score), None, weighed.information, weighed)
-    if found.log10_lr >= SAME:
-        return picked(replace(found, verdict="same"), calibration, searched)
+
+def _not_like_for_like(a: Writing, b: Writing) -> str | None:
+    """What else than a second writer would make these two unlike. Their being so is then weak evidence at most."""
+    if flaw := min(a, b, key=lambda writing: writing.quality).flaw:
+        return f"one scan is poor: {flaw}"
     if max(a.evenness, b.evenness) >= CAPITALS and abs(a.evenness - b.evenness) >= CAPITALS_GAP:
-        unlike = "only one sample is in capitals, or letters all of one height, so like cannot be compared with like"
-        return replace(found, log10_lr=max(found.log10_lr, UNLIKE_STYLES), reason=unlike)
-    if found.log10_lr <= DIFFERENT:
-        return replace(found, verdict="different")
-    return replace(found, reason="the evidence is too weak either way")
-
-
-def picked(finding: Finding, calibration: Calibration, searched: float, *, crowd: float = math.inf) -> Finding:
-    """A pair's `same` stands only if it allows for the number of pages that it was picked from."""
-    weighed = finding.weighed
-    if finding.verdict != "same" or weighed is None or searched <= 1:
-        return finding
-    if weighed.score >= calibration.needed(weighed.trust, searched, crowd=crowd):
-        return finding
-    doubt = f"alike, but among {searched:,.0f} pages another writer's could be as alike"
-    return replace(finding, verdict="inconclusive", reason=doubt)
+        return "only one sample is in capitals, or letters all of one height, so like cannot be compared with like"
+    return None

@@ -1,4 +1,4 @@
-"""Having a search's hits judged by the verification worker. The query travels as its outlines, not as a scan."""
+"""Having the verification worker judge a search's pages. The query travels as its outlines, not as a scan."""
 
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
 from samehand.queues.board import VERIFY
 from samehand.queues.submitting import Batch, Job
-from samehand.queues.tasks import JUDGE
 from samehand.store.interface import Store
 from samehand.verification.samples import Sample
 
@@ -25,11 +24,11 @@ def sample_from_json(parts: list[str]) -> Sample:
 
 
 def judge_remotely(
-    broker: str, store: Store, model: Model, samples: Sequence[Sample], ids: Sequence[str], **options: Any
+    broker: str, task: str, store: Store, model: Model, samples: Sequence[Sample], ids: Sequence[str], **options: Any
 ) -> list[Any]:
-    """`hits.judge_hits`, on a worker. Without an answer it raises, so no hit can pass for verified."""
+    """`judge_hits` or `link_pages`, on a worker. Without an answer it raises, so no hit can pass for verified."""
     if not ids:
         return []
     arguments = {"model_id": model.id, "samples": list(map(sample_to_json, samples)), "ids": list(ids), **options}
     with closing(Job(broker, store.location)) as job:
-        return list(job.run_one(JUDGE, VERIFY, Batch(arguments, len(ids))))
+        return list(job.run_one(task, VERIFY, Batch(arguments, len(ids))))

@@ -2,51 +2,63 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
-import numpy as np
 from more_itertools import chunked
-from numpy.typing import NDArray
 
-from samehand.handwriting.description import SHORT_LENGTH
 from samehand.handwriting.model import Model
 from samehand.page import Page
-from samehand.progress import Progress
-from samehand.records import GroupRecord, page_record
+from samehand.progress import Progress, no_progress
+from samehand.records import GroupRecord, RegroupRecord, page_record
 from samehand.sources.files import natural_order
 from samehand.store.filters import INDEXED, Filter
 from samehand.store.interface import Store
 from samehand.store.models import under_current_model
-from samehand.verification.calibration import calibrate, load_calibration
-from samehand.writers.decisions import changing_groups, read_rules
-from samehand.writers.linking import Linker
+from samehand.verification.calibration import calibrate, load_cohort
+from samehand.verification.stored import main_hands
+from samehand.writers.applying import changing_groups
+from samehand.writers.decisions import read_rules
+from samehand.writers.doubts import keep_doubts
+from samehand.writers.linking import Linker, short_signatures
 from samehand.writers.partition import Member, Partition
 
 WRITE_BATCH = 2000
 
 
-def group_archive(store: Store, *, progress: Progress | None = None) -> None:
+def group_archive(store: Store, *, progress: Progress | None = None) -> RegroupRecord:
     """Group every page afresh. Groups keep their ids, and names and people's decisions are respected."""
-
-    def link(linker: Linker) -> None:
-        linker.join_pages(linker.matching_neighbours())
-        linker.join_hands(range(len(linker.shorts)))
-
-    regroup(store, link, progress)
+    return regroup(store, lambda partition: range(len(partition.entries)), progress or no_progress, afresh=True)
 
 
-def regroup(store: Store, link: Callable[[Linker], None], progress: Progress | None = None) -> None:
-    """Have `link` join the pages, and store the result."""
-    with changing_groups(store, patience=math.inf):
-        under_current_model(store, lambda model: calibrate(store, model))
-        entries = sorted(
-            Member(page.fingerprint or page.id, page.id, page.ink_key, page.writer, page.group, page.group_name)
-            for page in store.scan((INDEXED,))
-        )
-        partition = Partition(entries, read_rules(store))
-        shorts = under_current_model(store, lambda model: _short_signatures(store, model, partition))
-        link(Linker(store, load_calibration(store), partition, shorts, progress or (lambda *_: None)))
-        for batch in chunked(partition.changes(), WRITE_BATCH):
+def regroup(
+    store: Store, start: Callable[[Partition], Iterable[int]], progress: Progress = no_progress, *, afresh: bool = False
+) -> RegroupRecord:
+    """`start` may join pages, and gives those from which to look for more joins. The result is stored."""
+
+    def link(model: Model) -> Linker:
+        calibrate(store, model)
+        partition = Partition(sorted(map(Member.of, store.scan((INDEXED,)))), read_rules(store))
+        cohort, read = load_cohort(store), partial(main_hands, store, model)
+        rivals = cohort.hands_among(len(partition.entries) - 1)
+        linker = Linker(partition, short_signatures(store, model, partition), read, cohort, rivals, progress)
+        linker.join_hands(start(partition))
+        return linker
+
+    with changing_groups(store, math.inf):
+        linker = under_current_model(store, link)
+        changes = dict(linker.partition.changes())
+        for batch in chunked(changes.items(), WRITE_BATCH):
             store.update(dict(batch))
+        keep_doubts(store, linker, afresh=afresh)
+    moves = [(entry.group, changes[entry.id]["group"]) for entry in linker.partition.entries if entry.id in changes]
+    sizes = [len(hand.pages) for hand in linker.partition.hands()]
+    return RegroupRecord(
+        groups=len(sizes) - sizes.count(1),
+        alone=sizes.count(1),
+        joined=sum(bool(after and not before) for before, after in moves),
+        left=sum(bool(before and not after) for before, after in moves),
+        moved=sum(bool(before and after and before != after) for before, after in moves),
+    )
 
 
 def group_records(store: Store, where: Filter = ()) -> Iterator[GroupRecord]:
@@ -65,11 +77,3 @@ def hand_changes(pages: Iterable[Page]) -> set[str]:
         for (volume, *_, page_id, group), (earlier_volume, *_, earlier_group) in zip(order[1:], order, strict=False)
         if volume == earlier_volume and group != earlier_group
     }
-
-
-def _short_signatures(store: Store, model: Model, partition: Partition) -> NDArray[np.int8]:
-    shorts = np.zeros((len(partition.entries), SHORT_LENGTH), np.int8)
-    for ids, batch in store.short_signatures(model.id):
-        rows = np.array([partition.number.get(page_id, -1) for page_id in ids], np.intp)
-        shorts[rows[rows >= 0]] = batch[rows >= 0]
-    return shorts

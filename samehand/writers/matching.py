@@ -1,24 +1,23 @@
 """After a bulk ingest: verify each new page's nearest neighbours, then bring the groups up to date from the matches."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from samehand.handwriting.model import Model
-from samehand.handwriting.outlines import Outlines
 from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Match, Store
 from samehand.store.models import under_current_model
-from samehand.verification.calibration import load_calibration
-from samehand.verification.duplicates import same_sheet
-from samehand.verification.samples import closest_parts
+from samehand.verification.calibration import load_cohort
+from samehand.verification.duplicates import may_be_same_sheet, same_sheet
+from samehand.verification.samples import Writing, closest_parts
 from samehand.verification.stored import stored_parts
-from samehand.verification.verdicts import judge
+from samehand.verification.verdicts import judge, may_be_same
 from samehand.writers.grouping import regroup
-from samehand.writers.linking import NEIGHBOURS, Linker
+from samehand.writers.linking import NEIGHBOURS
 from samehand.writers.neighbours import nearest_neighbours
+from samehand.writers.partition import Partition
 
 
 def unmatched_pages(store: Store) -> list[list[str]]:
@@ -41,39 +40,36 @@ def match_pages(store: Store, pages: Sequence[Sequence[str]]) -> None:
 
 
 def update_groups(store: Store) -> None:
-    """Extend and join the groups that there are by the stored matches. No group is split."""
+    """Extend and join the groups that there are, and split none.
 
-    def link(linker: Linker) -> None:
-        partition, first = linker.partition, dict[str, int]()
+    A stored match only says where to look: the hands are judged as they now are.
+    """
+
+    def start(partition: Partition) -> list[int]:
+        first: dict[str, int] = {}
         for page, entry in enumerate(partition.entries):
             if entry.group:
                 partition.join_if_allowed(first.setdefault(entry.group, page), page)
-        matches = sorted(
-            (-match.log10_lr, *sorted([partition.number[match.a], partition.number[match.b]]))
-            for match in store.matches()
-            if match.verdict in ("same", "duplicate") and match.a in partition.number and match.b in partition.number
-        )
-        new = [(int(a), int(b)) for _, a, b in matches if partition.hand_of[int(a)] is not partition.hand_of[int(b)]]
-        linker.join_pages(new)
-        linker.join_hands(page for pair in new for page in pair)
+        matched = {partition.number.get(end) for match in store.matches() for end in (match.a, match.b)}
+        return [page for page, entry in enumerate(partition.entries) if page in matched and not entry.group]
 
-    regroup(store, link)
+    regroup(store, start)
 
 
 def _matches(store: Store, model: Model, pages: Sequence[Sequence[str]]) -> list[Match]:
-    calibration, searched = load_calibration(store), store.count((INDEXED,)) - 1
+    cohort = load_cohort(store)
+    rivals = cohort.hands_among(store.count((INDEXED,)) - 1)
     parts = stored_parts(store, model, list(store.pages(list(set(chain(*pages)))).values()))
     matches = []
     for a, b in sorted({(min(own, other), max(own, other)) for own, *near in pages for other in near}):
-        if a in parts and b in parts:
-            pair = closest_parts(parts[a], parts[b])
-            finding = judge(calibration, *pair, searched=searched)
-            if finding.weighed and finding.verdict != "different":
-                verdict = "duplicate" if same_sheet(pair, partial(_outlines, store, a, b)) else finding.verdict
-                matches.append(Match(a, b, finding.weighed.score, verdict, finding.log10_lr, model.id))
+        if a in parts and b in parts and may_be_same(cohort, *(pair := closest_parts(parts[a], parts[b]))):
+            finding = judge(cohort, *pair, rivals=rivals)
+            if finding.measured and finding.verdict != "different":
+                verdict = "duplicate" if _one_sheet(store, a, b, pair) else finding.verdict
+                matches.append(Match(a, b, finding.score, verdict, finding.log10_lr, model.id))
     return matches
 
 
-def _outlines(store: Store, a: str, b: str) -> tuple[Outlines, Outlines] | None:
-    found = store.outlines([a, b])
-    return (found[a], found[b]) if len(found) == 2 else None
+def _one_sheet(store: Store, a: str, b: str, pair: tuple[Writing, Writing]) -> bool:
+    found = store.outlines([a, b]) if may_be_same_sheet(pair[0].graphemes, pair[1].graphemes) else {}
+    return len(found) == 2 and same_sheet(found[a], found[b])

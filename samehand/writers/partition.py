@@ -10,9 +10,6 @@ from samehand.writer_names import writer_key
 from samehand.writers.applying import new_group
 from samehand.writers.rules import Rules
 
-# The pages that stand for a hand. Four short ones fill a sample.
-MAX_POOLED = 4
-
 
 class Member(NamedTuple):
     """The little of a Page that grouping needs, since it holds them all. Entries sort by content."""
@@ -34,7 +31,6 @@ class Member(NamedTuple):
 @dataclass(eq=False, slots=True)
 class Hand:
     pages: list[int]
-    typical: tuple[int, ...]  # its first few pages: by content, and so a fair sample
     names: frozenset[str] = frozenset()  # the keys of its pages' attested writers
     given_name: str | None = None
     barred: list[int] = field(default_factory=list)  # pages that it must not be joined to
@@ -46,7 +42,7 @@ class Partition:
     def __init__(self, entries: Sequence[Member], rules: Rules) -> None:
         self.entries = entries
         self.number = {entry.id: page for page, entry in enumerate(entries)}
-        self.hand_of = [Hand([page], (page,)) for page in range(len(entries))]
+        self.hand_of = [Hand([page]) for page in range(len(entries))]
         for hand, entry in zip(self.hand_of, entries, strict=True):
             if name := rules.names.get(entry.id):
                 hand.given_name, hand.names = name.text, frozenset([name.key])
@@ -87,7 +83,6 @@ class Partition:
             a, b = (a, b) if len(a.pages) >= len(b.pages) else (b, a)
             a.pages += b.pages
             a.barred += b.barred
-            a.typical = tuple(sorted(a.typical + b.typical)[:MAX_POOLED])
             a.names, a.given_name = a.names | b.names, a.given_name or b.given_name
             for page in b.pages:
                 self.hand_of[page] = a
@@ -112,6 +107,6 @@ class Partition:
         taken |= {group for _, group in overlaps if group}
         for hand in self.hands():
             if len(hand.pages) > 1 and hand not in groups:
-                groups[hand] = new_group(self.entries[hand.typical[0]].fingerprint, taken)
+                groups[hand] = new_group(self.entries[min(hand.pages)].fingerprint, taken)
                 taken.add(groups[hand])
         return groups

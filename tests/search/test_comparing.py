@@ -4,10 +4,11 @@ import pytest
 from PIL import Image
 
 import samehand as package
+from samehand import verify_known
 from samehand.errors import InputError
 from samehand.generated import generate_page
 from samehand.reports.shapes import score_plot, shape_evidence
-from samehand.search.comparing import compare, verify_known
+from samehand.search.comparing import compare
 
 
 def page(scans, writer, sheet):
@@ -34,14 +35,9 @@ def test_either_order_gives_the_same_answer(scans, archive):
     for writer in (3, 4, 5):
         forth = archive.verify(page(scans, 3, 1), page(scans, writer, 2))
         back = archive.verify(page(scans, writer, 2), page(scans, 3, 1))
-        assert forth == back | {"a": back["b"], "b": back["a"], "graphemes": back["graphemes"][::-1]}
+        turned = {key: back[key][::-1] for key in ("graphemes", "quality", "flaws")}
+        assert forth == back | {"a": back["b"], "b": back["a"]} | turned
         assert "12 distinct hands of this archive" in forth["reference"]
-
-
-def test_the_ratio_is_capped_by_the_data_behind_it(scans, archive):
-    found = compare(archive.store, page(scans, 1, 1), page(scans, 1, 2))
-    assert 10 ** found.calibration.ratio(50) <= 1.01 * found.calibration.reference.different_pairs
-    assert found.calibration.ratio(-50) > -3
 
 
 def test_a_word_a_blank_page_and_capitals_are_inconclusive_with_the_reason():
@@ -91,7 +87,7 @@ def test_a_shared_heading_does_not_make_two_sheets_one():
 
 
 def test_known_samples_give_one_ratio_and_the_odd_one_is_flagged(scans):
-    known = [page(scans, 7, 2), page(scans, 8, 1), page(scans, 7, 3), page(scans, 7, 2), generate_page(7, 4, lines=0)]
+    known = [page(scans, 7, 2), page(scans, 4, 1), page(scans, 7, 3), page(scans, 7, 2), generate_page(7, 4, lines=0)]
     record = verify_known(page(scans, 7, 1), known)
     assert record["verdict"] == "same"
     assert [each["fits"] for each in record["known"]] == [True, False, True, True, True]
@@ -99,15 +95,23 @@ def test_known_samples_give_one_ratio_and_the_odd_one_is_flagged(scans):
     assert record["log10_lr"] == verify_known(page(scans, 7, 1), [known[2], known[0]])["log10_lr"]
 
 
+def test_each_known_sample_may_be_cropped_and_has_its_own_ratio(scans):
+    both = np.vstack([generate_page(4, 1), generate_page(7, 2)])
+    top, foot = (0, 0, both.shape[1], len(both) // 2), (0, len(both) // 2, both.shape[1], len(both) // 2)
+    record = verify_known(page(scans, 7, 1), [(both, top), (both, foot), page(scans, 7, 3)])
+    assert [each["verdict"] for each in record["known"]] == ["different", "same", "same"]
+    assert record["known"][2]["log10_lr"] == package.verify(page(scans, 7, 1), page(scans, 7, 3))["log10_lr"]
+
+
 def test_two_known_samples_that_disagree_are_both_flagged(scans):
-    record = verify_known(page(scans, 7, 1), [page(scans, 7, 2), page(scans, 8, 1)])
+    record = verify_known(page(scans, 7, 1), [page(scans, 7, 2), page(scans, 4, 1)])
     assert [each["fits"] for each in record["known"]] == [False, False]
 
 
 def test_the_questioned_sheet_is_no_evidence_among_the_known(scans):
-    record = verify_known(page(scans, 7, 1), [page(scans, 7, 1), page(scans, 8, 1)])
+    record = verify_known(page(scans, 7, 1), [page(scans, 7, 1), page(scans, 4, 1)])
     assert [each["used"] for each in record["known"]] == [False, True]
-    assert record["log10_lr"] == package.verify(page(scans, 7, 1), page(scans, 8, 1))["log10_lr"] < 0
+    assert record["log10_lr"] == package.verify(page(scans, 7, 1), page(scans, 4, 1))["log10_lr"] < 0
 
 
 def test_a_file_of_several_pages_needs_one_chosen(scans, tmp_path):
@@ -126,5 +130,5 @@ def test_the_evidence_is_what_the_score_came_from(scans):
     assert all((len(each.boxes_a), len(each.boxes_b)) == (each.count_a, each.count_b) for each in clusters)
     assert min(clusters[-1].count_a, clusters[-1].count_b) < max(clusters[-1].count_a, clusters[-1].count_b) / 4
     plot = score_plot(found)
-    assert plot.score == found.finding.weighed.score
+    assert plot.score == found.finding.score
     assert plot.axis @ plot.same > 0 > plot.axis @ plot.different

@@ -23,7 +23,7 @@ def test_many_pages_give_a_writer_no_advantage(archive, tmp_path):
     archive.ingest(folder, metadata=folder / "names.csv")
     after = candidate(stranger, "Generated writer 1")
     assert (after["pages"], after["verdict"]) == (28, before["verdict"])
-    assert len(after["compared"]) <= 4 and after["log10_lr"] < before["log10_lr"] + 0.7
+    assert len(after["compared"]) <= 8 and after["log10_lr"] < before["log10_lr"] + 0.7
     assert archive.identify(generate_page(2, 9))[0]["writer"] == "Generated writer 2"
 
 
@@ -45,6 +45,17 @@ def test_one_hand_under_two_names_is_not_guessed_at(archive, scans):
     archive.store.update({page["id"]: {"writer": "Somebody else"}})
     (record,) = archive.identify(generate_page(6, 9), top=1)
     assert record["writer"] is None and "Somebody else" in record["reason"]
+
+
+def test_an_inferred_name_is_no_evidence(archive, scans):
+    for sheet in (1, 2, 3):
+        page = archive.page(scans / f"generated-006-0{sheet}.jpg")["id"]
+        archive.store.update({page: {"writer": None, "group": "g1", "group_name": "Generated writer 7"}})
+    assert archive.page(page)["writer_from"] == "inferred"
+    assert [record["writer"] for record in archive.identify([generate_page(6, 9), generate_page(7, 9)])] == [
+        None,
+        "Generated writer 7",
+    ]
 
 
 def test_an_archive_without_names_says_how_to_give_some(scans, tmp_path):

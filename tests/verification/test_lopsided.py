@@ -14,7 +14,7 @@ from samehand.page import Page
 from samehand.search.queries import Query
 from samehand.store.interface import StoredPage
 from samehand.store.opening import open_store
-from samehand.verification.calibration import calibrate, load_calibration
+from samehand.verification.calibration import calibrate, load_cohort
 
 ARCHIVES = {
     "ten pages": dict.fromkeys(range(1, 6), 2),
@@ -57,7 +57,7 @@ def test_calibration_counts_hands_and_not_pages(lopsided):
     archive, pages = lopsided
     # A lone page may be taken for an odd page by the prolific writer, which only leaves it out of the cohort.
     fewest = len(pages) - (1 in pages.values())
-    assert load_calibration(archive.store).hands in (range(fewest, len(pages) + 3) if len(pages) > 1 else [0])
+    assert len(load_cohort(archive.store)) in range(fewest, len(pages) + 3)
 
 
 def test_new_pages_find_their_writer_and_strangers_nobody(lopsided):

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
-from samehand.verification.cohort import RIDGE, Cohort
+from samehand.verification.cohort import LOOKALIKES, RIDGE, Cohort, partial_correlations
 from samehand.verification.information import JointClusters, mutual_information
 from samehand.verification.published import ratio_of_normals
-from samehand.verification.scales import Tail, fit_logistic
 
 
 def unit(rows):
@@ -57,37 +56,28 @@ def test_the_published_decision_turns_once_where_the_normals_cross():
     assert [ratio > 0 for ratio in ratios[100:]] == [same.pdf(value) > different.pdf(value) for value in values[100:]]
 
 
-def test_standing_equals_a_regression_without_the_pairs_own_hands():
+def test_correlation_equals_a_regression_without_the_pairs_own_hands():
     rng = np.random.default_rng(3)
     script = rng.normal(size=500)
     members = unit(script + rng.normal(size=(30, 500)))
     a, b = unit(members[4] + rng.normal(0, 0.04, 500)), unit(members[9] + members[4] / 2 + rng.normal(0, 0.04, 500))
     cohort = Cohort.of(members)
-    placed = cohort.place(a), cohort.place(b)
-    assert [each.left_out.tolist() for each in placed] == [[4], [9]]
+    placed = cohort.regress(a), cohort.regress(b)
     others = np.delete(members, [4, 9], axis=0)
     metric = np.linalg.inv(others.T @ others + RIDGE * np.eye(500))
     correlation = a @ metric @ b / np.sqrt((a @ metric @ a) * (b @ metric @ b))
-    assert cohort.standing(*placed) * np.sqrt(placed[0].spread * placed[1].spread) == pytest.approx(correlation, 0.02)
-    assert cohort.standing(*placed) == cohort.standing(*placed[::-1])
+    assert cohort.correlation(*placed) == pytest.approx(correlation, 0.02)
+    assert cohort.correlation(*placed) == pytest.approx(cohort.correlation(*placed[::-1]))
+    rivals = [cohort.correlation(placed[0], cohort.regress(member)) for member in np.delete(members, 4, axis=0)]
+    assert placed[0].lookalikes == pytest.approx(np.sort(rivals)[-LOOKALIKES:].mean(), abs=0.005)
+    own = cohort.regress(members[4]), cohort.regress(members[9])
+    assert partial_correlations(cohort.inverse)[4, 9] == pytest.approx(cohort.correlation(*own), abs=0.005)
 
 
-def test_a_shared_script_gives_two_hands_no_standing():
+def test_a_shared_script_is_no_likeness_and_a_strange_one_makes_the_cohort_irrelevant():
     rng = np.random.default_rng(4)
-    pages = unit(2 * rng.normal(size=2000) + rng.normal(size=(160, 2000)))
-    cohort = Cohort.of(pages[:60])
-    standings = [cohort.standing(cohort.place(a), cohort.place(b)) for a, b in pages[60:].reshape(-1, 2, 2000)]
-    assert pages[60] @ pages[61] > 0.7
-    assert abs(np.mean(standings)) < 1 and max(standings) < 3.5
-
-
-def test_a_fitted_tail_foretells_scores_far_beyond_those_seen():
-    scores = np.sort(np.random.default_rng(5).exponential(0.5, 20_000))
-    assert Tail.fit(scores[-1000:], pairs=len(scores)).passed_by(1e-8) == pytest.approx(-0.5 * np.log(1e-8), rel=0.1)
-
-
-def test_logistic_fit_recovers_the_log10_ratio_of_two_normals():
-    same = np.arange(20_000) < 10_000
-    values = np.random.default_rng(6).normal(np.where(same, 1, -1))
-    fitted = fit_logistic(np.column_stack([np.ones(len(same)), values]), same, np.ones(len(same)), [0, 0], 0.01)
-    assert fitted == pytest.approx([0, 2 / np.log(10)], abs=0.04)
+    pages, strange = (unit(2 * rng.normal(size=2000) + rng.normal(size=(count, 2000))) for count in (220, 2))
+    cohort = Cohort.of(pages[:120])
+    pairs = [(cohort.regress(a), cohort.regress(b)) for a, b in pages[120:].reshape(-1, 2, 2000)]
+    assert pages[120] @ pages[121] > 0.7 and max(abs(cohort.correlation(*pair)) for pair in pairs) < 0.1
+    assert (cohort.relevance(*pairs[0]), cohort.relevance(*map(cohort.regress, strange))) == (1, 0)

@@ -6,6 +6,8 @@ import pytest
 
 from samehand import Archive
 from samehand.generated import generate_page
+from samehand.store.interface import Match
+from samehand.verification import verdicts
 from samehand.writers import neighbours
 from samehand.writers.grouping import group_records
 
@@ -104,6 +106,37 @@ def test_catalogue_names_join_and_part_pages(grouped):
     now = groups(grouped)
     assert now["01-01"] != now["01-02"] and now["01-03"] in {now["01-01"], now["01-02"]} - {None}
     assert now["02-01"] == now["03-01"] is not None
+
+
+def test_regrouping_says_what_it_changed(grouped, tmp_path):
+    assert grouped.regroup() == {"groups": 12, "alone": 0, "joined": 0, "left": 0, "moved": 0}
+    add(grouped, tmp_path / "new", [(1, 4), (21, 1)], match=False)
+    assert grouped.regroup() == {"groups": 12, "alone": 1, "joined": 1, "left": 0, "moved": 0}
+
+
+def test_an_old_match_does_not_rejoin_what_is_apart(grouped, tmp_path):
+    before = state(grouped)
+    pair = sorted([before["01-01"]["id"], before["02-01"]["id"]])
+    grouped.store.put_matches([Match(*pair, 4, "same", 4, grouped.model_id)])
+    add(grouped, tmp_path / "new", [(1, 4)], match=True)
+    now = groups(grouped)
+    assert now["01-04"] == now["01-01"] != now["02-01"]
+
+
+def test_a_doubtful_join_is_suggested_and_not_made(grouped, monkeypatch):
+    assert grouped.suggestions() == []
+    monkeypatch.setattr(verdicts, "ALLOWANCE", 100)
+    assert grouped.regroup()["groups"] == 0
+    offered = grouped.suggestions()
+    assert len(offered) >= 24 and all(each["a"]["source"][-9:-7] == each["b"]["source"][-9:-7] for each in offered)
+    assert [each["log10_lr"] for each in offered] == sorted((each["log10_lr"] for each in offered), reverse=True)
+
+
+def test_review_starts_with_the_page_that_does_not_belong(grouped):
+    first = state(grouped)
+    grouped.assign(first["01-01"]["group"], first["02-01"]["id"])
+    odd, *others = grouped.review(first["01-01"]["group"])
+    assert (odd["id"], odd["verdict"], len(others)) == (first["02-01"]["id"], "different", 3)
 
 
 def test_neighbours_are_exact_in_a_small_archive():
