@@ -26,9 +26,17 @@ def measure(quick: bool) -> list[Figure]:
         # One is ingested, and its record is copied for the rest: what the pages show plays no part in listing.
         archive.ingest(scans / "volume-0" / "0.png")
         (first,) = archive.store.scan()
+        archive.store.remove([first.id])
         for batch in chunked(list_pages([scans]), 2000):
             pages = [
-                replace(first, id=page_id(each.source, 1), source=each.source, stamp=each.stamp, origin=each.to_json())
+                replace(
+                    first,
+                    id=(own := page_id(each.source, 1)),
+                    fingerprint=own,
+                    source=each.source,
+                    stamp=each.stamp,
+                    origin=each.to_json(),
+                )
                 for each in batch
             ]
             archive.store.put(archive.store.model_id(), [StoredPage(page) for page in pages])

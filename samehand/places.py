@@ -99,7 +99,7 @@ def with_places(page: Page, places: Iterable[Place]) -> Page:
 
 def at_hand(page: Page) -> Page:
     """The page as it is shown: at the first of its places that still exists."""
-    if not page.other_places:
+    if not page.other_places or first_place(page).exists():
         return page
     places = places_of(page)
     at = next((at for at, place in enumerate(places) if place.exists()), 0)

@@ -77,6 +77,7 @@ class Batch:
     store: Store
     model: Model
     traced: dict[str, StoredPage] = field(default_factory=dict)
+    met: dict[str, Page] = field(default_factory=dict)  # by the digest of a scan
     texts: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def add(self, draft: Page, scan: Scan) -> ReadRecord:
@@ -85,7 +86,7 @@ class Batch:
         read = {"sha256": scan.sha256, "fingerprint": scan.fingerprint, "pixels": scan.width * scan.height}
         seen = {"picture": picture_digest(thumbnail), "width": scan.width, "height": scan.height, "text": scan.text}
         draft = replace(draft, **cast(Any, read | seen), id=_digest(scan.fingerprint, mask))
-        known = self.traced[draft.id].page if draft.id in self.traced else _with_this_content(self.store, draft)
+        known = self.met.get(draft.id) or _with_this_content(self.store, draft)
         if untraced := known is not None and not _needs_tracing(known, draft, mask):
             page = cast(Page, known)
             if scan.text != page.text and (scan.text or first_place(page).address == first_place(draft).address):
@@ -93,6 +94,7 @@ class Batch:
         else:
             stored = _traced(self.model, replace(draft, id=(known or draft).id), scan, thumbnail, mask)
             self.traced[(page := stored.page).id] = stored
+        self.met[draft.id] = page
         record = ingest_record(replace(page, source=draft.source, page=draft.page), unchanged=untraced)
         return cast(ReadRecord, record | read)
 

@@ -4,17 +4,18 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 from samehand.ingest import joining
 from samehand.ingest.cataloguing import UPDATED, Rows
 from samehand.ingest.pruning import Seen
 from samehand.page import CATALOGUE_FIELDS, Page
-from samehand.places import Place, places_of, with_places
+from samehand.places import Address, Place, places_of, with_places
 from samehand.records import IngestRecord, ingest_record
 from samehand.store.interface import Store
 from samehand.store.places import pages_known_as
-from samehand.store.removed import Tombstone, digests_of, read_tombstones
+from samehand.store.removed import Tombstone, read_tombstones
 
 
 class Arrival(NamedTuple):
@@ -24,6 +25,24 @@ class Arrival(NamedTuple):
     place: Place
     traced: bool = False
     may_have_twins: bool = False
+
+
+class Move:
+    """How one page's places have changed. Worked out once, since a blank or a placeholder may lie at thousands."""
+
+    def __init__(self, before: Page, after: Page) -> None:
+        earlier, now = places_of(before), {place.address for place in places_of(after)}
+        self.addresses: set[Address] = {place.address for place in earlier}
+        self.sources = {place.source for place in earlier}
+        self.left = {place.file_name: place.source for place in earlier if place.address not in now}
+
+    def source_of(self, place: Place) -> str | None:
+        """Where the page was before it came to this place, if it has moved."""
+        if place.address in self.addresses:
+            return None
+        if place.source in self.sources:
+            return place.source
+        return self.left.get(place.file_name) or next(iter(self.left.values()), None)
 
 
 @dataclass
@@ -43,9 +62,9 @@ class Settling:
             places.setdefault(arrival.page.id, []).append(arrival.place)
         before = {arrival.page.id: arrival.page for arrival in arrivals}
         pages = {id_: self._placed(page, places[id_]) for id_, page in before.items()}
-        changes = {id_: partial(self._placed, found=places[id_]) for id_ in pages if pages[id_] != before[id_]}
-        if changes:
-            self.store.update(changes)
+        moves = {id_: Move(before[id_], page) for id_, page in pages.items()}
+        if updates := {id_: partial(self._placed, found=places[id_]) for id_ in pages if pages[id_] != before[id_]}:
+            self.store.update(updates)
         doubtful = [arrival for arrival in arrivals if arrival.may_have_twins]
         asked = [(pages[arrival.page.id], arrival.place) for arrival in doubtful]
         twins = iter(joining.possible_twins(self.store, asked) if asked else ())
@@ -55,10 +74,10 @@ class Settling:
             if stale:
                 page = pages_known_as(self.store, [page.id]).get(page.id, page)
             if arrival.may_have_twins:
-                earlier, page = page, self._revived(self._joined(page, arrival, next(twins)))
+                earlier, page = page, self._revived(self._joined(page, arrival, next(twins)), arrival.place)
                 stale |= page is not earlier
             self.seen.found(arrival.place, page.id)
-            yield self._record(arrival, page)
+            yield self._record(arrival, page, moves[arrival.page.id])
 
     def _placed(self, page: Page, found: Sequence[Place]) -> Page:
         """Places that no longer exist are dropped, now that the page is known to be somewhere."""
@@ -76,10 +95,12 @@ class Settling:
         return self.rows.described(placed, had_metadata=had_metadata)
 
     def _joined(self, page: Page, arrival: Arrival, twins: set[str]) -> Page:
-        place = next((each for each in places_of(page) if each.address == arrival.place.address), arrival.place)
         is_new = page.status == "indexed" and (page.added == self.began or self.resumed)
-        if is_new and (versions := self._earlier_versions(place)):
+        if is_new and (versions := self._earlier_versions(arrival.place)):
             twins |= joining.nearest_leaves(self.store, page, versions)
+        if not twins:
+            return page
+        place = next((each for each in places_of(page) if each.address == arrival.place.address), arrival.place)
         for id_ in sorted(twins):
             other = pages_known_as(self.store, [id_]).get(id_)
             if other and other.id != page.id and joining.are_one_sheet(self.store, page, place, other):
@@ -103,9 +124,11 @@ class Settling:
     def _tombstones(self) -> dict[str, Tombstone]:
         return read_tombstones(self.store)
 
-    def _revived(self, page: Page) -> Page:
+    def _revived(self, page: Page, place: Place) -> Page:
         """A page that was once removed has its id again and, if nobody asked for the removal, its catalogue entry."""
-        tombstone = next(filter(None, map(self._tombstones.get, [page.id, *digests_of(page)])), None)
+        tombstone = next(
+            filter(None, map(self._tombstones.get, [page.id, place.fingerprint, page.traced, page.picture])), None
+        )
         if tombstone is None:
             return page
         own = {page.id, *page.aliases}
@@ -126,7 +149,7 @@ class Settling:
         self.store.update({page.id: revived})
         return revived(page)
 
-    def _record(self, arrival: Arrival, page: Page) -> IngestRecord:
+    def _record(self, arrival: Arrival, page: Page, move: Move) -> IngestRecord:
         before, place = arrival.page, arrival.place
         is_new = page.added == self.began or (arrival.traced and page.ink_key == before.ink_key)
         unchanged = not is_new or page.id in self.indexed
@@ -135,11 +158,10 @@ class Settling:
         record = ingest_record(replace(page, source=place.source, page=place.page), unchanged=unchanged)
         if unchanged and not is_new and any(getattr(page, name) != getattr(before, name) for name in CATALOGUE_FIELDS):
             record["reason"] = page.reason or (UPDATED if page.id == before.id else None)
-        earlier, now = ({each.address for each in places_of(one)} for one in (before, page))
-        left = [address for address in earlier if address not in now or address[0] == place.source]
-        if left and place.address not in earlier:
-            record["moved_from"] = min(left)[0]
-            self.seen.moves.add((os.path.dirname(record["moved_from"]), os.path.dirname(place.source)))
-        if unchanged and (others := [source for source, _ in now if source != place.source]):
-            record["also_at"] = min(others)
+        if source := move.source_of(place):
+            record["moved_from"] = source
+            self.seen.moves.add((os.path.dirname(source), os.path.dirname(place.source)))
+        sources = chain([page.source], (other["source"] for other in page.other_places))
+        if unchanged and (source := next((each for each in sources if each != place.source), None)):
+            record["also_at"] = source
         return record
