@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from samehand.reports.drawing import Pixels
     from samehand.reports.exhibits import Exhibit
     from samehand.search.known_hands import SearchInput
+    from samehand.search.known_samples import Known
     from samehand.search.queries import QueryInput
     from samehand.store.filters import Filter, Where
 
@@ -304,6 +305,13 @@ class Archive:
 
         return explained(compare(self.store, a, b, **options))
 
+    def compare_known(self, questioned: QueryInput, known: Known | Iterable[Known], **options: Any) -> dict[str, Any]:
+        """The same for `verify_known`."""
+        from samehand.reports.evidence import explained
+        from samehand.search.known_samples import compare_known
+
+        return explained(compare_known(self.store, questioned, several(known), **options))
+
     def nearest_forms(self, sample: QueryInput, at: Sequence[int], **options: Any) -> FormsRecord:
         """`samehand.nearest_forms`, with rows for the writer's other pages and for rival hands."""
         from samehand.reports.forms import nearest_forms
@@ -311,7 +319,7 @@ class Archive:
         return nearest_forms(sample, at, store=self.store, **options)
 
     def cite(self, what: Location | Mapping[str, Any]) -> Citation:
-        """Of a group, a page, or the record of a search, a verification or nearest forms."""
+        """Of a group, a page, or the record of a search, a comparison or nearest forms."""
         from samehand.reports.citation import cite, cite_stored
 
         return cite(what) if isinstance(what, Mapping) else cite_stored(self.store, os.fspath(what))

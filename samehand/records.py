@@ -247,6 +247,7 @@ class VerifyRecord(TypedDict):
     quality: list[float]  # of each scan, from 0 to 1
     flaws: list[str | None]  # why each is poor, and what would help
     searched: int  # pages that `b` was picked from
+    threshold: float  # the log10 likelihood ratio that `same` needs
     method: str
     reference: str  # the population
     error_rates: ErrorRates | None
@@ -254,6 +255,7 @@ class VerifyRecord(TypedDict):
     model: str
     calibration: str
     known: NotRequired[list[KnownRecord]]
+    citation: NotRequired["Citation"]
 
 
 class FailedPair(TypedDict):

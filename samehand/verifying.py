@@ -5,51 +5,56 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from samehand.errors import InputError
-from samehand.records import FailedPair, Location, Output, Region, VerifyRecord, parse_region, several
+from samehand.errors import InputError, UsageError
+from samehand.records import FailedPair, Location, Output, VerifyRecord, parse_region, several
 from samehand.saving import REPORT, check_output
 from samehand.search import comparing
-from samehand.search.comparing import Pair
+from samehand.search.comparing import Comparison, Pair
 from samehand.search.known_samples import Known, compare_known
 from samehand.search.queries import QueryInput
 from samehand.store.interface import Store
 
 
-def verify(
-    a: QueryInput, b: QueryInput, *, store: Store | None = None, report: Output | None = None, **options: Any
-) -> VerifyRecord:
-    """Whether two samples are in one hand. Options are `method`, `level`, `region_a`, `region_b` and `searched`."""
-    check_output(report, REPORT)
-    comparison = comparing.compare(store, a, b, **options)
-    if report is not None:
-        from samehand.reports.html import write_comparison_report
+def verify(a: QueryInput, b: QueryInput, *, store: Store | None = None, **options: Any) -> VerifyRecord:
+    """Whether two samples are in one hand. Options are `method`, `level`, `region_a`, `region_b` and `searched`.
 
-        write_comparison_report(report, comparison)
-    return comparison.record
+    `cite` adds a citation. `report` writes an examiner's report, which `case`, `examiner` and `notes` fill in.
+    """
+    return _reported(partial(comparing.compare, store, a, b), **options)
 
 
 def verify_known(
-    questioned: QueryInput,
-    known: Known | Iterable[Known],
-    *,
-    store: Store | None = None,
-    region: Region | None = None,
-    report: Output | None = None,
-    **options: Any,
+    questioned: QueryInput, known: Known | Iterable[Known], *, store: Store | None = None, **options: Any
 ) -> VerifyRecord:
-    """One ratio for a questioned sample against the pages of `known`, which are said to be by one person."""
-    check_output(report, REPORT)
-    samples = several(known)
-    record = compare_known(store, questioned, samples, region=region, **options).record
-    if report is not None:
-        from samehand.reports.html import write_known_report
+    """One ratio for a questioned sample, or a `region` of it, against samples that are said to be by one person.
 
-        write_known_report(report, store, record, questioned, samples, region)
-    return record
+    Each known sample may be a `(sample, region)` pair. It is cited and reported as in `verify`.
+    """
+    return _reported(partial(compare_known, store, questioned, several(known)), **options)
+
+
+def _reported(
+    compare: Callable[..., Comparison], *, report: Output | None = None, cite: bool = False, **options: Any
+) -> VerifyRecord:
+    fields = {name: text for name in ("case", "examiner", "notes") if (text := options.pop(name, None))}
+    if fields and report is None:
+        raise UsageError("The case, the examiner and the notes are for a report. Add --report FILE.")
+    check_output(report, REPORT)
+    comparison = compare(**options)
+    if report is not None:
+        from samehand.reports.html import write_comparison_report
+
+        write_comparison_report(report, comparison, **fields)
+    if cite:
+        from samehand.reports.evidence import cited
+
+        return comparison.record | {"citation": cited(comparison)}
+    return comparison.record
 
 
 def verify_pairs(

@@ -7,7 +7,8 @@ from samehand.archive import Archive
 from samehand.evaluation.leave_one_out import Found, Outcome
 from samehand.records import page_record
 from samehand.reports import drawing
-from samehand.reports.exhibits import Exhibit, page_name
+from samehand.reports.exhibits import Exhibit
+from samehand.reports.names import page_name
 from samehand.reports.rendering import render_report
 from samehand.search.queries import StoredQuery, read_queries
 from samehand.store.interface import Store

@@ -1,40 +1,58 @@
 """What a reader needs to find a result's pages and to repeat it: names, hashes, the model, the version and the date."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from samehand.errors import NotFound, UsageError
 from samehand.page import Page
 from samehand.records import Citation, CitedPage, page_record
-from samehand.reports.exhibits import hand_name, page_name, query_name
+from samehand.reports.names import hand_name, page_name, query_name
 from samehand.reports.wording import ATTRIBUTIONS, HEADINGS, heading, plural, ratio_figure, search_answer
-from samehand.search.queries import Query
 from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Store
 from samehand.store.selection import one_page
+
+if TYPE_CHECKING:
+    from samehand.search.queries import Query
 
 # A footnote names so many pages in a list, and gives so many digits of a hash. The record has them all.
 MAX_NAMED, DIGITS = 10, 16
 
 
 def cite(record: Mapping[str, Any]) -> Citation:
-    """Of the record of a search, a verification, or nearest forms."""
+    """Of the record of a search, a comparison, or nearest forms."""
     if "hits" in record:
         return _search(record)
-    if "samples" in record:
-        questioned, *known = record["samples"]
-        result = f"{heading(record).lower()}, log10 likelihood ratio {ratio_figure(record)}"
-        words = f"Comparison of {_listed([questioned])} with {_listed(known)}: {result}"
-        return citation(words + (f" ({record['reason']})" if record["reason"] else ""), record["samples"], record)
+    if "citation" in record:
+        return cast(Citation, record["citation"])
     if "rows" in record:
         first, *rest = (page for row in record["rows"] for page in row["pages"])
         first = first | {"region": record["form"]["box"]}
         words = f"Forms nearest to that in {_listed([first])}" + (f", on {_listed(rest)}" if rest else "")
         return citation(words, [first, *rest], record)
-    raise UsageError(record.get("error") or "Cite the record of a search, of a verification or of nearest forms.")
+    raise UsageError(
+        record.get("error") or "Cite the record of `search`, `compare` or `nearest_forms`; or give `verify` cite=True."
+    )
+
+
+def cite_comparison(record: Mapping[str, Any], samples: Sequence[CitedPage]) -> Citation:
+    """`samples` are the questioned one and then all the known ones, used or not."""
+    used = [
+        each for each, known in zip(samples[1:], record.get("known") or [{}], strict=True) if known.get("used", True)
+    ]
+    found = f", found among {plural(record['searched'], 'page')}" if record["searched"] > 1 else ""
+    words = (
+        f"Comparison of {_listed(samples[:1])} with {_listed(used or samples[1:])}{found}: {heading(record).lower()}"
+    )
+    words += f" ({record['reason']})" if record["reason"] else ""
+    return citation(
+        words + (f", log₁₀ likelihood ratio {ratio_figure(record)}" if record["log10_lr"] else ""), samples, record
+    )
 
 
 def cite_stored(store: Store, given: str) -> Citation:

@@ -19,7 +19,7 @@ RULE = (221, 213, 197)
 USED_INK = (0, 105, 235)  # no writing ink is this blue
 CONTEXT = 0.14  # the strength of the ink round a letter shape
 SCAN_CONTEXT = 0.25  # the same in a larger picture, where it helps to read the word
-MAX_GAIN = 2.5  # of a faint scan's contrast: more would turn the grain of the paper into ink
+FAINTEST = 80  # grey levels. Less contrast is not stretched further, or the grain of the paper would turn to ink.
 # In writing sizes: two or three lines, which is about what an eye takes in when it judges a hand.
 STRIP_HEIGHT = 13.0
 
@@ -66,6 +66,10 @@ def stand_in(outlines: Outlines, thumbnail: bytes | None, size: Size) -> Pixels:
     grey = np.asarray(cv2.imdecode(np.frombuffer(thumbnail, np.uint8), cv2.IMREAD_GRAYSCALE))
     faded = cv2.resize(255 - (255 - grey) // 3, size, interpolation=cv2.INTER_CUBIC)
     return np.asarray(cv2.multiply(page, cv2.merge([faded] * 3), scale=1 / 255))
+
+
+def framed(picture: Pixels, box: Box) -> Pixels:
+    return np.asarray(cv2.rectangle(picture.copy(), box, USED_INK, max(2, max(picture.shape) // 300)))
 
 
 def on_paper(ink: Pixels) -> Pixels:
@@ -132,10 +136,11 @@ def spotlit(picture: Pixels, across: float, down: float) -> Pixels:
     """With its paper and ink brought to one tone, and faded outside the given share of its width and height."""
     height, width = picture.shape[:2]
     y, x = np.abs(np.linspace(-1, 1, height))[:, None], np.abs(np.linspace(-1, 1, width))
-    strength = np.interp(np.maximum(x - across, y - down), (0, 0.12), (1, SCAN_CONTEXT))[..., None]
-    ink, paper = np.quantile(picture[::2, ::2], (0.01, 0.7), axis=(0, 1))
-    gain = min(MAX_GAIN, (np.mean(PAPER) - np.mean(INK)) / max(1.0, np.mean(paper - ink)))
-    return np.asarray((PAPER + gain * strength * (picture - paper)).clip(0, 255), np.uint8)
+    strength = np.interp(np.maximum(x - across, y - down), (0, 0.12), (1, SCAN_CONTEXT))
+    grey = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
+    ink, paper = np.quantile(grey[::2, ::2], (0.01, 0.7))
+    shade = strength * (paper - grey) * 255 / max(paper - ink, FAINTEST)
+    return on_paper(shade.clip(0, 255).astype(np.uint8))
 
 
 def fitted(width: int, height: int, longest: int) -> Size:

@@ -1,17 +1,13 @@
 """A page as it is shown: from its scan where that can still be read, or else from what the archive stores."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from samehand.addresses import is_url
 from samehand.errors import InputError
-from samehand.page import Page
-from samehand.records import page_record
 from samehand.reports import drawing
 from samehand.reports.drawing import Box, Pixels, Size
 from samehand.search.queries import Query, turn_to_read
@@ -76,25 +72,3 @@ class Exhibit:
             drawing.data_uri(drawing.encode(drawing.spotlit(picture, box[2] / across, box[3] / down)))
             for box, picture in zip(boxes, self.details(frames, size, scan=scan), strict=True)
         ]
-
-
-def base_name(source: str) -> str:
-    return source if is_url(source) else re.split(r"[/\\]", source)[-1]
-
-
-def page_name(page: Mapping[str, Any]) -> str:
-    """What to call a page record: its shelfmark and leaf, with its file if it lacks either."""
-    leaf, shelfmark = page.get("label") or (page["page"] > 1 and f"page {page['page']}"), page.get("shelfmark")
-    return ", ".join(filter(None, [shelfmark, None if shelfmark and leaf else base_name(page["source"]), leaf]))
-
-
-def query_name(query: Query) -> str:
-    """By the catalogue, if the archive has the page."""
-    if query.stored:
-        return page_name(page_record(query.stored))
-    return page_name({"source": query.name.removesuffix(f"#page={query.page}"), "page": query.page})
-
-
-def hand_name(page: Page) -> str | None:
-    """None for a page that has neither a writer nor a group."""
-    return page.named_writer or (page.group and f"Hand {page.group}")

@@ -18,7 +18,8 @@ from samehand.page import Page
 from samehand.parallel import each_in_order
 from samehand.records import Form, FormRow, FormsRecord, Output, several
 from samehand.reports.citation import cited_query
-from samehand.reports.exhibits import Exhibit, hand_name, query_name
+from samehand.reports.exhibits import Exhibit
+from samehand.reports.names import hand_name, query_name
 from samehand.reports.spotting import Boxes, Grid, ink_in, overlapping, shapes_at
 from samehand.saving import REPORT, check_output
 from samehand.search.queries import Query, QueryInput, StoredQuery, open_pages, own_pages, read_queries
@@ -157,7 +158,7 @@ def _shapes_meant(query: Query, at: Sequence[int]) -> Boxes:
         corners = _traced(outlines, np.add(at[:2], np.multiply(at[2:], [(0, 0), (0, 1), (1, 0), (1, 1)])))
         boxes = ink_in(outlines, corners.min(axis=0), corners.max(axis=0))
     if not len(boxes) or boxes[0, 2:].max() < SMALLEST_SHAPE * outlines.size:
-        raise InputError(f"{query.name}: no writing was traced at {place}. Point at a letter.")
+        raise InputError(f"{query_name(query)}: no writing was traced at {place}. Point at a letter in the ink used.")
     boxes = boxes[(boxes[:, 2:] <= np.multiply(LARGEST_SHAPE, outlines.size)).all(axis=1)]
     if not len(boxes):
         raise UsageError(f"{place}: this is more than a word. Box a letter, or a few that are joined.")

@@ -8,7 +8,7 @@ from more_itertools import split_when
 
 from samehand.page import Page
 from samehand.places import Place, places_of
-from samehand.reports.exhibits import base_name, hand_name
+from samehand.reports.names import base_name, hand_name
 from samehand.reports.wording import ATTRIBUTIONS
 from samehand.sources.files import natural_order
 from samehand.store.filters import INDEXED, Filter, equal

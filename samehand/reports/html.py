@@ -1,56 +1,59 @@
-"""Reports: one self-contained, printable HTML file of a comparison or a search."""
+"""Reports: one self-contained, printable HTML file of a comparison, a search or a letter's forms."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from samehand.errors import InputError
 from samehand.handwriting.ink.tracing import INK_VERSION
-from samehand.records import FormsRecord, Hit, Output, Region, SearchRecord, VerifyRecord, page_record
+from samehand.records import FormsRecord, Hit, Output, SearchRecord, page_record
 from samehand.reports import drawing
 from samehand.reports.citation import cite
-from samehand.reports.evidence import LIMITS, explained, in_words, sentence
-from samehand.reports.exhibits import Exhibit, page_name
+from samehand.reports.evidence import explained, queries_of
+from samehand.reports.exhibits import Exhibit
+from samehand.reports.names import page_name
 from samehand.reports.rendering import render_report, save_report
-from samehand.search.comparing import Comparison
+from samehand.reports.wording import LIMITS, heading, plural, quality, ratio_figure, search_answer, sentence
+from samehand.search.comparing import CAUTION, Comparison
 from samehand.search.queries import QueryInput, StoredQuery, open_pages, read_queries
 from samehand.store.interface import Store
+from samehand.verification.verdicts import DIFFERENT, STRENGTHS
 
 Searched = tuple[SearchRecord, Sequence[Exhibit]]  # with its query pages
 
 LONGEST = 1400  # pixels: about 400 dpi across half a printed page
 STRIP = (1320, 220)
-HEADINGS = {"same": "Same hand", "different": "Different hand", "inconclusive": "Inconclusive", None: "Not verified"}
 FORM_ROWS = {
     "page": "On its own page",
     "other": "On the other page",
-    "writer": "Across its writer’s pages",
+    "writer": "Across the writer’s pages",
     "rival": "In a rival hand",
 }
-SEARCH_LIMITS = [*LIMITS, "Only the hits listed were weighed. The same hand may be further down the ranking."]
+SEARCH_LIMITS = [CAUTION, *LIMITS, "A page that is not listed has not been shown to be in another hand."]
 
 
-def write_comparison_report(output: Output, comparison: Comparison) -> None:
-    pages = [_page(Exhibit(query), side) for query, side in zip(comparison.queries, "AB", strict=True)]
-    save_report(output, _comparison(explained(comparison), pages))
-
-
-def write_known_report(
-    output: Output,
-    store: Store | None,
-    record: VerifyRecord,
-    questioned: QueryInput,
-    known: Sequence[QueryInput],
-    region: Region | None = None,
+def write_comparison_report(
+    output: Output, comparison: Comparison, *, case: str = "", examiner: str = "", notes: str = ""
 ) -> None:
-    def pages() -> Iterator[dict[str, Any]]:
-        yield _page(Exhibit(next(read_queries(store, questioned, region))), "A: questioned")
-        queries = (query for given in known for query in read_queries(store, given))
-        for query, sifted in zip(queries, record["known"], strict=True):
-            note = f" ({'used, but' if sifted['used'] else 'left out'}: {sifted['reason']})" if sifted["reason"] else ""
-            yield _page(Exhibit(query), f"B: known{note}")
+    record = explained(comparison)
+    pages = (
+        _page(Exhibit(query), f"{sample['label']}: {sample['name']}")
+        for query, sample in zip(queries_of(comparison), record["samples"], strict=True)
+    )
+    values: dict[str, Any] = {"case": case, "examiner": examiner, "notes": notes, "scale": _scale(record)}
+    values["needed"] = [f"{10**bound:,.0f}" for bound in (record["threshold"], -DIFFERENT)]
+    save_report(output, render_report("comparison.html", record=record, pages=pages, model=record["model"], **values))
 
-    save_report(output, _comparison(in_words(record), pages()))
+
+def _scale(record: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The verbal scale, from no support upwards, with this comparison's step marked."""
+    steps = [("no", 0.0), *reversed(STRENGTHS.items())]
+    tops = [f"to {10**upper:,.0f}" for _, (_, upper) in pairwise(steps)] + ["or more"]
+    return [
+        {"word": word, "ratios": f"{10**least:,.0f} {top}", "here": record["strength"].startswith(f"{word} ")}
+        for (word, least), top in zip(steps, tops, strict=True)
+    ]
 
 
 def write_search_report(
@@ -80,31 +83,25 @@ def write_forms_report(output: Output, record: FormsRecord) -> None:
     save_report(output, render_report("forms.html", record=record, titles=FORM_ROWS, **values))
 
 
-def _comparison(record: dict[str, Any], pages: Iterable[dict[str, Any]]) -> Iterator[str]:
-    values = {"model": record["model"], "limits": record["limits"], "heading": _heading(record)}
-    return render_report("comparison.html", record=record, pages=pages, **values)
-
-
 def _search(store: Store, record: SearchRecord, pages: Sequence[Exhibit], options: Mapping[str, Any]) -> dict[str, Any]:
     name = page_name({"source": record["query"], "page": record["page"] or 1})
     if "error" in record:
         return {"name": name, "error": record["error"]}
-    same = sum(hit["verdict"] == "same" for hit in record["hits"])
     conditions = [
         *(options.get("where") or ()),
         options.get("text") and f"with the words {options['text']}",
         options.get("other_volumes") and "other volumes only",
         options.get("one_per") and f"one hit for each {options['one_per']}",
-        options.get("offset") and f"from rank {options['offset'] + 1}",
     ]
     return {
         "name": name,
-        "answer": f"{same} page{'s' * (same > 1)} in this hand" if same else "No page in this hand was found",
+        "answer": search_answer(record),
         "facts": {
             "Pages searched": f"{record['total']:,}",
             "Conditions": "; ".join(filter(None, conditions)),
             "Rejected": record["rejected"] and f"{record['rejected']} of the nearest, as other hands",
-            "Model": f"{record['model']}, method {record['method']}",
+            "Scan": record["flaw"] and quality(record["quality"], record["flaw"]),
+            "Citation": cite(record)["text"],
         },
         "pages": (_page(page, "The query") for page in pages),
         "hits": (_hit(store, hit) for hit in record["hits"]),
@@ -117,26 +114,35 @@ def _hit(store: Store, hit: Hit) -> dict[str, Any]:
         query = next(read_queries(store, StoredQuery(hit["id"]), (x, y, width, height) if hit["hands"] else None))
         strip = drawing.data_uri(drawing.encode(Exhibit(query).strip(STRIP)))
     words = [sentence(str(text)) for key in ("reason", "strength") if (text := hit.get(key))]
-    ratio = "" if hit["log10_lr"] is None else f"Likelihood ratio {hit['log10_lr']:+.1f} (log₁₀)."
+    ratio = "" if hit["log10_lr"] is None else f"Likelihood ratio log₁₀ {ratio_figure(hit)}."
+    words += [f"Weighed together with {plural(len(hit['via']), 'other page')} in the hand."] if hit["via"] else []
     facts = {"Evidence": " ".join([*words, ratio, f"Score {hit['score']:.3f}."]), **_catalogued(hit)}
     facts |= {"Source": hit["source"], "SHA-256": hit["sha256"], "Region": hit["hands"] and _region(hit["region"])}
-    return {"record": hit, "name": page_name(hit), "heading": _heading(hit), "strip": strip, "facts": facts}
+    return {"record": hit, "name": page_name(hit), "heading": heading(hit), "strip": strip, "facts": facts}
 
 
-def _page(exhibit: Exhibit, heading: str) -> dict[str, Any]:
+def _page(exhibit: Exhibit, title: str) -> dict[str, Any]:
+    """A region is framed on the page, and its ink is shown larger."""
     query, (picture, from_scan) = exhibit.query, exhibit.picture(LONGEST)
+    ink = drawing.ink_over(picture, query.outlines)
+    if query.region:
+        x, y, width, height = (round(length * picture.shape[1] / query.outlines.width) for length in query.region)
+        picture, ink = (
+            drawing.framed(picture, (x, y, width, height)),
+            ink[max(y - 20, 0) : y + height + 20, max(x - 20, 0) : x + width + 20],
+        )
     return {
-        "heading": heading,
+        "heading": title,
         "from_scan": from_scan,
         "picture": drawing.data_uri(drawing.encode(picture)),
-        "ink": drawing.data_uri(drawing.encode(drawing.ink_over(picture, query.outlines))),
+        "ink": drawing.data_uri(drawing.encode(ink)),
         "facts": {
-            "Source": f"{query.name}, page {query.page}",
+            "Source": f"{query.name.removesuffix(f'#page={query.page}')}, page {query.page}",
             **(_catalogued(page_record(query.stored)) if query.stored else {}),
             "SHA-256": query.sha256,
             "Size": f"{query.outlines.width} × {query.outlines.height} pixels",
             "Region": query.region and _region(query.region),
-            "Ink step": f"version {query.stored.ink_version if query.stored else INK_VERSION}",
+            "Ink tracing": f"version {query.stored.ink_version if query.stored else INK_VERSION}",
         },
     }
 
@@ -150,7 +156,3 @@ def _catalogued(page: Mapping[str, Any]) -> dict[str, Any]:
 
 def _region(box: Sequence[int]) -> str:
     return ",".join(map(str, box))
-
-
-def _heading(record: Mapping[str, Any]) -> str:
-    return "Two scans of one sheet" if record["duplicate"] else HEADINGS[record["verdict"]]

@@ -7,7 +7,7 @@ from samehand.errors import UsageError
 from samehand.page import Page
 from samehand.places import Place, places_of
 from samehand.records import FailureList, Leaf, PageList, Run, VolumeRecord, VolumeSummary, ingest_record, page_record
-from samehand.reports.exhibits import base_name
+from samehand.reports.names import base_name
 from samehand.sources.files import natural_order
 from samehand.store.filters import INDEXED, Filter, equal, inside
 from samehand.store.interface import Store

@@ -1,5 +1,6 @@
 """Exported rows as a IIIF Presentation 3 manifest: one canvas for each."""
 
+import base64
 import html
 import io
 import json
@@ -17,7 +18,6 @@ from samehand.page import Page
 from samehand.parallel import each_in_order
 from samehand.places import at_hand
 from samehand.reports.citation import provenance
-from samehand.reports.drawing import data_uri
 from samehand.reports.hands import Volume
 from samehand.sources.reading import PageSource, picture
 from samehand.store.filters import column_field
@@ -73,7 +73,8 @@ def write_manifest(
         if image_url:
             return {"id": image_url.replace("{id}", page.id), "format": "image/jpeg"}
         if not base_url:
-            return {"id": data_uri(picture_of(store, page, origin)), "format": "image/jpeg"}
+            jpeg = base64.b64encode(picture_of(store, page, origin)).decode()
+            return {"id": f"data:image/jpeg;base64,{jpeg}", "format": "image/jpeg"}
         folder = images_folder(path or Path(name))
         if path:
             folder.mkdir(exist_ok=True)

@@ -1,72 +1,102 @@
-"""What a verdict was computed from, in a form that can be drawn or said."""
+"""The letter shapes that two samples share, and those that set them apart.
+
+The verdict's own clusters propose the shapes. It may have seen only a part of a dense page, so each shape is then
+counted afresh, over all the writing.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import xlogy
 
-from samehand.handwriting.graphemes.cutting import Graphemes
-from samehand.search.comparing import Comparison
-from samehand.verification.published import normals
-from samehand.verification.reference import PLOT_EDGES, shipped_reference
+from samehand.handwriting.graphemes.cutting import cut_graphemes
+from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.vectors import unit
+from samehand.search.comparing import Comparison, Side
+from samehand.verification.information import JOINING, whitened
+from samehand.verification.samples import Writing, signatures_of
+
+MAX_SHARED, MAX_APART = 6, 6
+# In writing sizes. A smaller piece is a minim or a link, and shows nothing to the eye.
+SMALLEST_LETTER = (0.8, 1.1)
+# Taken off a correlation for the squared log ratio of two pieces' widths and heights, which their shapes ignore.
+SIZE_PENALTY = 0.5
+# The ratio of a shape's rates on the two sides, under which it is shared, and over which it sets them apart.
+EVEN, UNEVEN = 2, 4
+FEWEST_APART = 4  # on the side that has it
 
 
 @dataclass(frozen=True, eq=False)
-class ShapeCluster:
-    count_a: int
-    count_b: int
-    weight: float  # in bits: above 0 it is shared more evenly than by chance, and below 0 it sets the two apart
-    boxes_a: NDArray[np.int32]  # (k, 4) in the traced frame, the most typical first
-    boxes_b: NDArray[np.int32]
+class Members:
+    """A shape on one side of a comparison, which may be several samples."""
+
+    count: int  # on them all
+    sample: int  # that has the most typical one: 0 for A, and from 1 for the known samples
+    boxes: NDArray[np.int32]  # (k, 4) on that sample, in its traced frame, the most typical first
+    nearest: NDArray[np.int32]  # (4,): the box of the most typical, or of the least unlike if there is none
 
 
-@dataclass(frozen=True, eq=False)
-class ScorePlot:
-    label: str  # of the axis
-    axis: NDArray[np.float64]
-    same: NDArray[np.float64]  # the share of the reference's same-writer pairs at each point of the axis
-    different: NDArray[np.float64]
-    score: float
+@dataclass(frozen=True)
+class Shapes:
+    shared: list[tuple[Members, Members]]
+    apart: list[tuple[Members, Members]]
+    totals: list[int]  # of the pieces on each side
 
 
-def shape_evidence(comparison: Comparison) -> list[ShapeCluster]:
-    """The clusters of the first clustering that the pair's mutual information is the mean of, by falling weight."""
-    if (information := comparison.finding.information) is None:
-        return []
-    joint, (a, b) = information.clusterings[0], (writing.graphemes for writing in comparison.writings)
-    weights = joint.bits_by_chance() - joint.bits()
-    clusters = []
-    for cluster in np.argsort(-weights, kind="stable"):
-        if joint.counts[cluster].sum() > 1:
-            in_a, in_b = a[np.flatnonzero(joint.a == cluster)], b[np.flatnonzero(joint.b == cluster)]
-            centre = in_a.shapes.sum(axis=0) + in_b.shapes.sum(axis=0)
-            boxes = _typical_first(in_a, centre), _typical_first(in_b, centre)
-            clusters.append(ShapeCluster(len(in_a), len(in_b), float(weights[cluster]), *boxes))
-    return clusters
+def shape_evidence(comparison: Comparison) -> Shapes:
+    if (information := comparison.finding.information) is None or comparison.finding.duplicate:
+        return Shapes([], [], [0, 0])
+    joint, level, pages = information.clusterings[0], comparison.level, _compared(comparison)
+    cut = [cut_graphemes(page, [level], max_writing=np.inf)[level] for page in pages.values()]
+    sample, boxes = np.repeat(list(pages), list(map(len, cut))), np.concatenate([each.boxes for each in cut])
+    sizes = np.concatenate([each.boxes[:, 2:] / page.size for each, page in zip(cut, pages.values(), strict=True)])
+    weighed = [writing.graphemes for writing in comparison.writings]
+    shapes, seen = np.split(whitened(np.concatenate([each.shapes for each in (*cut, *weighed)])), [len(boxes)])
+
+    centres = np.zeros((len(joint.counts), shapes.shape[1]), np.float32)
+    np.add.at(centres, np.concatenate([joint.a, joint.b]), seen)
+    likeness = (centres := unit(centres)) @ shapes.T
+    typical = sizes[likeness.argmax(axis=1)]
+    for own, usual in zip(np.log(sizes.T, dtype=np.float32), np.log(typical.T, dtype=np.float32), strict=True):
+        likeness -= SIZE_PENALTY * (own - usual[:, None]) ** 2
+    held, sides = likeness >= JOINING[level], [np.flatnonzero(sample == 0), np.flatnonzero(sample > 0)]
+
+    def members(shape: int, side: NDArray[np.intp]) -> Members:
+        order = side[np.argsort(-likeness[shape, side], kind="stable")]
+        found, first = order[held[shape, order]], order[0]
+        return Members(len(found), int(sample[first]), boxes[found[sample[found] == sample[first]]], boxes[first])
+
+    def best(wanted: NDArray[np.bool_], merit: NDArray[np.floating], count: int) -> list[tuple[Members, Members]]:
+        shown: list[int] = []
+        for shape in np.argsort(-merit, kind="stable"):
+            if wanted[shape] and len(shown) < count and not held[shown, likeness[shape].argmax()].any():
+                shown.append(shape)
+        return [(members(shape, sides[0]), members(shape, sides[1])) for shape in shown]
+
+    counts, totals = np.array([held[:, side].sum(axis=1) for side in sides]), list(map(len, sides))
+    rates = counts / np.array(totals)[:, None]
+    low, high, letters = rates.min(axis=0), rates.max(axis=0), (typical >= SMALLEST_LETTER).all(axis=1)
+    # The G-test's statistic, which grows with the counts as well as with their imbalance.
+    surprise = xlogy(counts, rates * sum(totals) / np.maximum(counts.sum(axis=0), 1)).sum(axis=0)
+    frequent = np.choose(rates.argmax(axis=0), counts) >= FEWEST_APART
+    # A large shape that is shared says more than a small one, which any hand has.
+    shared = best(letters & (high < EVEN * low), low * typical.prod(axis=1), MAX_SHARED)
+    return Shapes(shared, best(letters & frequent & (high > UNEVEN * low), surprise, MAX_APART), totals)
 
 
-def score_plot(comparison: Comparison) -> ScorePlot | None:
-    """Where the pair falls among labelled pairs with as much writing. None if it could not be scored."""
-    finding = comparison.finding
-    if finding.measured:
-        outcomes = shipped_reference().outcomes_of(finding.measured)
-        axis = np.convolve(PLOT_EDGES, [0.5, 0.5], "valid")
-        score = float(np.clip(finding.score, axis[0], axis[-1]))
-        return ScorePlot("score", axis, np.array(outcomes["same"]), np.array(outcomes["different"]), score)
-    if finding.information is None or finding.duplicate:
-        return None
-    axis = np.linspace(-0.2, 1, 61)
-    same, different = (
-        np.array([each.pdf(x) for x in axis]) * (axis[1] - axis[0]) for each in normals(comparison.level)
+def _compared(comparison: Comparison) -> dict[int, Outlines]:
+    """The writing that the verdict rests on, by the number of its sample."""
+    a, b = map(_hand, comparison.sides, comparison.writings)
+    records = zip(comparison.known, comparison.record.get("known", ()), strict=True)
+    used = {number: single.sides[1] for number, (single, record) in enumerate(records, 1) if record["used"]}
+    return {0: a} | ({number: _hand(side, side.parts[0]) for number, side in used.items()} or {1: b})
+
+
+def _hand(side: Side, writing: Writing) -> Outlines:
+    outlines, description = side.query.outlines, side.sample.description
+    if len(description.regions) == 1:
+        return outlines
+    return outlines.within(
+        tuple(description.regions[1 + (signatures_of(description)[1:] @ writing.signature).argmax()])
     )
-    return ScorePlot("adjusted mutual information", axis, same, different, max(finding.information.adjusted, axis[0]))
-
-
-def ratio_in_words(log10_lr: float) -> str:
-    likelier, other = ("one writer", "two") if log10_lr > 0 else ("two writers", "one")
-    times = float(f"{10 ** abs(log10_lr):.2g}")
-    return f"what was measured is about {times:,.10g} times as likely with {likelier} as with {other}"
-
-
-def _typical_first(members: Graphemes, centre: NDArray[np.float32]) -> NDArray[np.int32]:
-    return members.boxes[np.argsort(-(members.shapes @ centre), kind="stable")]

@@ -24,7 +24,7 @@ MARGIN = 3  # cells: as far as a stroke is blurred
 # Lengths are in writing sizes, so that a small hand's letters are found in a large one.
 CELL = 0.25  # finer tells more of the hand, and less of the letter
 STEP = 0.08  # either way along the outline, to take its direction
-REACH = 1.0  # from the point that was meant to the nearest shape
+REACH = 1.5  # from the point that was meant to the nearest shape
 NARROWEST_LETTER = 0.7
 # Places on a page that are fitted part by part, after the shape has been slid over it whole.
 SHORTLIST = 60

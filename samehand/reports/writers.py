@@ -6,8 +6,8 @@ from typing import get_args
 from samehand.errors import NotFound
 from samehand.page import WriterFrom, decades_of
 from samehand.records import Dated, NameSource, WriterList, WriterProfile, WriterRecord
-from samehand.reports.exhibits import base_name
 from samehand.reports.listings import next_offset, summarise_volumes
+from samehand.reports.names import base_name
 from samehand.store.filters import Filter, equal
 from samehand.store.interface import Store
 from samehand.writers.decisions import checks, history

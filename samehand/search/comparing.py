@@ -13,14 +13,17 @@ from samehand.errors import InputError, UsageError
 from samehand.handwriting.model import Model
 from samehand.parallel import each_in_order
 from samehand.records import ErrorRates, FailedPair, Region, VerifyRecord
-from samehand.search.queries import Query, QueryInput, check_region, name_of, open_pages
+from samehand.search.queries import Query, QueryInput, check_region, name_of, open_pages, own_pages
 from samehand.store.interface import Store
 from samehand.store.models import under_current_model
 from samehand.verification.calibration import load_cohort
 from samehand.verification.duplicates import may_be_same_sheet, same_sheet
+from samehand.verification.hits import SET_APART
 from samehand.verification.reference import shipped_reference
 from samehand.verification.samples import Sample, Writing, closest_parts
-from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used
+from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used, threshold
+from samehand.writers.decisions import read_rules
+from samehand.writers.hand import decided_apart
 
 CAUTION = "Disguised and forged writing are untested."
 # Traced pages kept while a list of pairs is verified: up to 1 MB each.
@@ -99,7 +102,16 @@ class Examiner:
         alike = finding.verdict != "different" or may_be_same_sheet(*(each.graphemes for each in writings))
         if finding.information and alike and same_sheet(a.query.outlines, b.query.outlines):
             finding = replace(DUPLICATE, information=finding.information)
+        elif finding.verdict == "same" and self._set_apart(a.query, b.query):
+            finding = replace(finding, verdict="inconclusive", reason=SET_APART)
         return self.comparison((a, b), writings, finding)
+
+    def _set_apart(self, query: Query, hit: Query) -> bool:
+        """A search heeds people's decisions about a whole page, and so must a comparison that was opened from one."""
+        if not (store := self.store) or self.searched == 1 or query.region:
+            return False
+        own, found = ({page.id for page in store.find((own_pages([each]),))} for each in (query, hit))
+        return bool(decided_apart(read_rules(store), own) & found)
 
     def comparison(self, sides: tuple[Side, Side], writings: tuple[Writing, Writing], finding: Finding) -> Comparison:
         information, measured, reference, rates = finding.information, finding.measured, shipped_reference(), None
@@ -127,6 +139,7 @@ class Examiner:
             quality=[round(writing.quality, 2) for writing in writings],
             flaws=[writing.flaw for writing in writings],
             searched=self.searched,
+            threshold=round(threshold(self.cohort.hands_among(self.searched)), 3),
             method=self.method,
             reference=f"{len(self.cohort):,} distinct hands of this archive" if own_cohort else reference.population,
             error_rates=rates,

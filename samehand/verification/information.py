@@ -57,7 +57,7 @@ def mutual_information(
 ) -> Information:
     """For two non-empty sets of shapes. The answer does not depend on which comes first."""
     swap = a.tobytes() > b.tobytes()
-    shapes = _whitened(np.concatenate([b, a] if swap else [a, b]))
+    shapes = whitened(np.concatenate([b, a] if swap else [a, b]))
     of_a, of_b = (slice(len(b), None), slice(len(b))) if swap else (slice(len(a)), slice(len(a), None))
     rng = np.random.default_rng(0)
     clusterings = []
@@ -79,7 +79,7 @@ def mutual_information(
     )
 
 
-def _whitened(shapes: NDArray[np.float32]) -> NDArray[np.float32]:
+def whitened(shapes: NDArray[np.float32]) -> NDArray[np.float32]:
     """So that clusters follow the details of shapes, and not only what all of these have in common.
 
     It does not know which page a shape is from, and so leaves the level of chance as it is.

@@ -17,7 +17,7 @@ from starlette.exceptions import HTTPException
 from samehand.errors import InputError, NotFound, SamehandError, UsageError, is_disk_full
 from samehand.records import ErrorRecord
 from samehand.web.access import Guard
-from samehand.web.api import adding, forms, holdings, lists, pages, reports, searches, writers
+from samehand.web.api import adding, comparisons, forms, holdings, lists, pages, reports, searches, writers
 from samehand.web.site import Site
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def create_app(site: Site) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(title="samehand", version=version("samehand"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.state.site = site
-    for part in (searches, pages, writers, holdings, adding, lists, forms, reports):
+    for part in (searches, comparisons, pages, writers, holdings, adding, lists, forms, reports):
         app.include_router(part.routes, prefix="/api", responses={"4XX": {"model": ErrorRecord}})
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))

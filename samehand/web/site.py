@@ -14,7 +14,8 @@ from samehand.archive import Archive
 from samehand.errors import UsageError
 from samehand.parallel import cores
 from samehand.records import Region
-from samehand.reports.exhibits import Exhibit, base_name
+from samehand.reports.exhibits import Exhibit
+from samehand.reports.names import base_name
 from samehand.search.queries import read_queries
 from samehand.web.access import Access
 from samehand.web.jobs import Jobs

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -10,13 +11,13 @@ def page(scans, writer, sheet):
 def test_verify_explains_itself(samehand, scans):
     ran = samehand("verify", page(scans, 1, 1), page(scans, 1, 2))
     assert ran.status == 0
-    for words in ("same", "support for one writer", "CSAFE", "false `same`", "forged"):
+    for words in ("same", "support for one writer", "CSAFE", "were called the same hand", "forged"):
         assert words in ran.out
 
 
 def test_verify_flags_a_known_sample(samehand, scans):
     ran = samehand("verify", page(scans, 1, 1), "--known", page(scans, 1, 2), page(scans, 1, 3), page(scans, 2, 1))
-    assert "generated-002-01.jpg: it does not fit" in ran.out
+    assert re.search("generated-002-01.jpg .* it does not fit", ran.out)
 
 
 def test_pairs_from_a_spreadsheet_go_on_past_a_bad_file(samehand, scans, tmp_path, ingested):

@@ -36,6 +36,9 @@ def test_exported_hits_can_be_cited_and_chosen_by_verdict(samehand, archive, tmp
     same = exported("same")
     assert [row["writer"] for row in same] == ["Generated writer 2"] * 3
     assert [row["sha256"] for row in same] == [page["sha256"] for page in citation["pages"][1:4]]
+    assert {citation["pages"][0]["sha256"], *(row["query_sha256"] for row in same)} == {
+        hashlib.sha256(jpeg(2)).hexdigest()
+    }
     assert {(row["model"], row["version"], row["run"]) for row in same} == {
         (archive.model_id, citation["version"], citation["date"])
     }
@@ -52,12 +55,14 @@ def test_exported_hits_can_be_cited_and_chosen_by_verdict(samehand, archive, tmp
         ([], {"rejected": 20}, "No page in this hand was found among the nearest 20"),
         ([], {"rejected": 20, "offset": 20}, "No page in this hand was found among ranks 21 to 40"),
         (["inconclusive"], {"rejected": 4}, "None of the nearest 5 is confirmed in this hand, and 1 is inconclusive"),
-        (["same", "same"], {"next_offset": 2}, "At least 2 pages in this hand"),
-        (["same", "inconclusive"], {"next_offset": 2}, "1 page in this hand"),
+        (["same", "same"], {"more": True}, "At least 2 pages in this hand"),
+        (["same", "inconclusive"], {}, "1 page in this hand"),
+        ([], {"whole_hand": True}, "No page in this hand was found among the 50 pages searched"),
         (["same"], {"offset": 20, "rejected": 1}, "1 page in this hand among ranks 21 to 22"),
         ([None], {}, "The hits were ranked, and not verified"),
     ],
 )
 def test_answer_claims_no_more_than_its_stretch_of_the_ranking_shows(verdicts, more, answer):
     hits = [{"verdict": each, "duplicate": False, "rank": rank} for rank, each in enumerate(verdicts, 1)]
-    assert search_answer({"hits": hits, "total": 50, "rejected": 0, "next_offset": None} | more) == answer
+    record = {"hits": hits, "total": 50, "rejected": 0, "offset": 0, "more": False, "whole_hand": False}
+    assert search_answer(record | more) == answer

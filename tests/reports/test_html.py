@@ -1,6 +1,10 @@
 import hashlib
+from io import StringIO
 
+import pytest
 from lxml import html
+
+from samehand import verify
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -12,25 +16,75 @@ def read_report(path):
     return page
 
 
-def test_comparison_report_holds_the_verdict_hashes_model_figures_and_limits(samehand, tmp_path, jpeg):
+def words_of(page):
+    return " ".join(" ".join(page.xpath("//body//text()")).split())
+
+
+def test_comparison_report_holds_all_that_an_examiner_signs_for(samehand, tmp_path, jpeg):
     files = [tmp_path / f"{HOSTILE}.jpg", tmp_path / "b.jpg"]
     for sheet, file in enumerate(files):
         file.write_bytes(jpeg(3, sheet))
-    (record,) = samehand("verify", *files, "--report", tmp_path / "report.html", "--json").records
-    page = read_report(tmp_path / "report.html")
-    text = page.xpath("string(//body)")
+    fields = ("--case", f"7 {HOSTILE}", "--examiner", "Åsa & Co", "--notes", "Seen.\n</p><script>")
+    (record,) = samehand("verify", *files, "--report", tmp_path / "report.html", *fields, "--cite", "--json").records
+    text = words_of(page := read_report(tmp_path / "report.html"))
     hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-    for expected in ("Same hand", HOSTILE, *hashes, record["model"], record["caution"], f"{record['log10_lr']:+.1f}"):
+    assert [each["sha256"] for each in record["citation"]["pages"]] == hashes
+    for expected in (
+        *("One writer: A was written by", "Two writers:", record["reference"], "Same hand", "times as likely"),
+        *(
+            "is at its cap" if record["capped"] else "is not at its cap",
+            f"{record['log10_lr']:+.1f}",
+            f"Sound ({record['quality'][0]:.2f})",
+        ),
+        *(f"Case 7 {HOSTILE}", "Examiner Åsa & Co", "Seen. </p><script>", *hashes, record["caution"]),
+        record["citation"]["text"],
+    ):
         assert expected in text
-    assert len(page.xpath("//div[@class='shapes']//img")) >= 16
+    assert page.xpath("string(//td[@class='here'])").lower().startswith(record["strength"].split()[0])
+    assert "signature" not in (text + samehand("verify", *files).out).lower()
+    assert len(page.xpath("//div[@class='shapes']//img")) >= 12
     assert page.xpath("//figcaption[.='The scan']")
+    assert samehand("verify", *files, *fields).status == 2
 
 
-def test_report_of_known_samples_says_which_was_left_out(samehand, scans, tmp_path):
+def test_report_of_known_samples_gives_each_its_crop_its_ratio_and_its_fate(samehand, scans, tmp_path):
     questioned, *known = (scans / f"generated-{name}.jpg" for name in ("001-01", "001-02", "001-03", "008-01"))
-    assert samehand("verify", questioned, "--known", *known, "--report", tmp_path / "report.html").status == 0
-    headings = read_report(tmp_path / "report.html").xpath("//h3/text()")
-    assert ["left out" in heading for heading in headings] == [False, False, False, True]
+    asked = ("verify", questioned, "--known", known[0], f"{known[1]}@0,0,1500,400", known[2], questioned)
+    (record,) = samehand(*asked, "--report", tmp_path / "report.html", "--cite", "--json").records
+    rows = [" ".join(row.itertext()) for row in read_report(tmp_path / "report.html").xpath("//tr[td[@class='name']]")]
+    assert ["Left out" in row for row in rows] == [False, False, False, True, True]
+    assert ["region 0,0,1500,400" in row for row in rows] == [False, False, True, False, False]
+    for row, each in zip(rows[1:4], record["known"], strict=False):
+        assert f"{each['log10_lr']:+.1f}".replace("-", "−") in row
+    assert "001-03.jpg (region 0,0,1500,400" in record["citation"]["text"]
+    assert "008-01" not in record["citation"]["text"]
+    assert "does not fit the other known samples; left out" in samehand(*asked).out
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "words"),
+    [
+        ("001-01", {}, "Two scans of one sheet"),
+        ("001-02", {"region_b": (60, 60, 200, 80)}, "Too little writing"),
+        ("001-02", {"region_b": (0, 0, 40, 40)}, "no writing"),
+    ],
+)
+def test_report_of_what_cannot_be_weighed_gives_the_reason_and_no_ratio(scans, other, options, words):
+    verify(scans / "generated-001-01.jpg", scans / f"generated-{other}.jpg", report=(report := StringIO()), **options)
+    text = words_of(page := html.fromstring(report.getvalue()))
+    assert words in text
+    assert "times as likely" not in text
+    assert not page.xpath("//div[@class='shapes'] | //table[@class='scale']")
+
+
+def test_report_from_the_second_page_of_hits_speaks_only_of_those(samehand, ingested, scans, tmp_path):
+    asked = ("search", scans / "generated-001-01.jpg", "--archive", ingested, "--report", tmp_path / "report.html")
+    for options, words in [
+        (("--offset", 20, "--top", 5), "ranks 21 to 25"),
+        (("--text", "absent"), "No page was searched"),
+    ]:
+        samehand(*asked, *options)
+        assert words in read_report(tmp_path / "report.html").xpath("string(//p[@class='verdict'])")
 
 
 def test_search_report_has_each_query_with_its_hits_or_its_error(samehand, ingested, tmp_path, jpeg):
@@ -42,7 +96,8 @@ def test_search_report_has_each_query_with_its_hits_or_its_error(samehand, inges
         "search", *queries, "--archive", ingested, "--top", 3, "--report", tmp_path / "report.html", "--json"
     )
     page = read_report(tmp_path / "report.html")
-    assert page.xpath("//p[@class='verdict']/text()") == ["3 pages in this hand", "No page in this hand was found"]
+    found, missed = page.xpath("//p[@class='verdict']/text()")
+    assert (found, missed[:2], "the nearest 3" in missed) == ("3 pages in this hand", "No", True)
     hashes = page.xpath("//dt[.='SHA-256']/following-sibling::dd[1]/text()")
     assert hashes[:4] == [hashlib.sha256(jpeg(2)).hexdigest(), *(hit["sha256"] for hit in ran.records[1]["hits"])]
     assert ran.records[0]["error"] in page.xpath("string(//body)")

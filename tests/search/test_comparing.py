@@ -7,8 +7,6 @@ import samehand as package
 from samehand import verify_known
 from samehand.errors import InputError
 from samehand.generated import generate_page
-from samehand.reports.shapes import score_plot, shape_evidence
-from samehand.search.comparing import compare
 
 
 def page(scans, writer, sheet):
@@ -120,15 +118,3 @@ def test_a_file_of_several_pages_needs_one_chosen(scans, tmp_path):
     with pytest.raises(InputError, match=r"book\.tif#page=2"):
         package.verify(book, page(scans, 2, 2))
     assert package.verify(f"{book}#page=2", page(scans, 2, 2))["verdict"] == "same"
-
-
-def test_the_evidence_is_what_the_score_came_from(scans):
-    found = compare(None, page(scans, 1, 1), page(scans, 2, 1))
-    clusters, joint = shape_evidence(found), found.finding.information.clusterings[0]
-    # But for the clusters of one shape, which say next to nothing.
-    assert sum(each.weight for each in clusters) == pytest.approx((joint.bits_by_chance() - joint.bits()).sum(), 0.03)
-    assert all((len(each.boxes_a), len(each.boxes_b)) == (each.count_a, each.count_b) for each in clusters)
-    assert min(clusters[-1].count_a, clusters[-1].count_b) < max(clusters[-1].count_a, clusters[-1].count_b) / 4
-    plot = score_plot(found)
-    assert plot.score == found.finding.score
-    assert plot.axis @ plot.same > 0 > plot.axis @ plot.different

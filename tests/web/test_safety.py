@@ -78,7 +78,7 @@ def test_read_only_server_searches_but_changes_nothing_and_shows_no_folders(serv
         client = serve(archive, read_only=True)
         paths, upload = client.get("openapi.json").json()["paths"], {"file": ("q.jpg", jpeg(1))}
         allowed = [path for path in paths if "post" in paths[path] and client.post(path).status_code != 403]
-        harmless = ("search", "identify", "verify", "queries", "queries/address", "session")
+        harmless = ("search", "identify", "verify", "reports/comparison", "queries", "queries/address", "session")
         assert sorted(allowed) == sorted(f"/api/{path}" for path in harmless)
         a, b = client.id_of("generated-001-01.jpg"), client.id_of("generated-001-02.jpg")
         reports = ("reports/search", "reports/comparison")

@@ -1,16 +1,14 @@
-"""Search, identify and verify, with their evidence and reports."""
+"""Search and identify."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from io import StringIO
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from fastapi import APIRouter, Depends, Query, Response, UploadFile
+from fastapi import APIRouter, Depends, Query, UploadFile
 
 from samehand.errors import InputError
-from samehand.records import IdentifyRecord, SearchRecord, VerifyRecord
-from samehand.search.queries import Query as Traced
+from samehand.records import IdentifyRecord, SearchRecord
 from samehand.web.api.parameters import (
     Conditions,
     Level,
@@ -21,7 +19,6 @@ from samehand.web.api.parameters import (
     TheSite,
     Words,
     gives,
-    gives_file,
     region_of,
 )
 from samehand.web.site import Site
@@ -48,16 +45,7 @@ class SearchOptions:
     level: Level = "graphemes"
 
 
-@dataclass
-class PairOptions:
-    region_a: RegionText = None
-    region_b: RegionText = None
-    method: Method = "best"
-    level: Level = "graphemes"
-
-
 Searching = Annotated[SearchOptions, Depends()]
-Pairing = Annotated[PairOptions, Depends()]
 
 
 @routes.get("/search", **gives(SearchRecord))
@@ -73,7 +61,7 @@ def search(site: TheSite, page: PageId, options: Searching) -> SearchRecord:
 @routes.post("/search", **gives(SearchRecord))
 def search_file(site: TheSite, file: UploadFile, options: Searching, page: Leaf = 1) -> SearchRecord:
     """Search for an image that is not kept."""
-    with _passing(site, file, page) as id_:
+    with passing(site, file, page) as id_:
         return search(site, id_, options)
 
 
@@ -87,44 +75,8 @@ def identify(site: TheSite, page: PageId, region: RegionText = None) -> Identify
 
 @routes.post("/identify", **gives(IdentifyRecord))
 def identify_file(site: TheSite, file: UploadFile, region: RegionText = None, page: Leaf = 1) -> IdentifyRecord:
-    with _passing(site, file, page) as id_:
+    with passing(site, file, page) as id_:
         return identify(site, id_, region)
-
-
-@routes.get("/verify", **gives(VerifyRecord))
-def verify(site: TheSite, a: PageId, b: PageId, options: Pairing) -> VerifyRecord:
-    """The record that `samehand verify --json --archive` prints."""
-    pair = _pair(site, a, b, options)
-    with site.working:
-        return site.archive.verify(*pair, method=options.method, level=options.level)
-
-
-@routes.post("/verify", **gives(VerifyRecord))
-def verify_files(
-    site: TheSite, a: UploadFile, b: UploadFile, options: Pairing, page_a: Leaf = 1, page_b: Leaf = 1
-) -> VerifyRecord:
-    with _passing(site, a, page_a) as first, _passing(site, b, page_b) as second:
-        return verify(site, first, second, options)
-
-
-@routes.get("/compare", **gives(VerifyRecord))
-def compare_pages(site: TheSite, a: PageId, b: PageId, options: Pairing) -> dict[str, Any]:
-    """`verify`, with its evidence: `shared` and `apart` shapes, a `plot`, and `findings`, `figures` and `limits`."""
-    pair = _pair(site, a, b, options)
-    with site.working:
-        return site.archive.compare(*pair, method=options.method, level=options.level)
-
-
-@routes.get("/reports/comparison", **gives_file("text/html"))
-def comparison_report(site: TheSite, a: PageId, b: PageId, options: Pairing) -> Response:
-    pair, report = _pair(site, a, b, options), StringIO()
-    with site.working:
-        site.archive.verify(*pair, method=options.method, level=options.level, report=report)
-    return _download("comparison", report)
-
-
-def _pair(site: Site, a: str, b: str, options: PairOptions) -> tuple[Traced, Traced]:
-    return site.exhibit(a, region_of(options.region_a)).query, site.exhibit(b, region_of(options.region_b)).query
 
 
 def _answered(records: list[Record]) -> Record:
@@ -134,14 +86,9 @@ def _answered(records: list[Record]) -> Record:
 
 
 @contextmanager
-def _passing(site: Site, file: UploadFile, page: int) -> Iterator[str]:
+def passing(site: Site, file: UploadFile, page: int) -> Iterator[str]:
     upload = site.uploads.add_file(file.filename or "upload", file.file)
     try:
         yield upload.id_of(page)
     finally:
         site.uploads.discard(upload)
-
-
-def _download(name: str, report: StringIO) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="samehand-{name}.html"'}
-    return Response(report.getvalue(), media_type="text/html", headers=headers)

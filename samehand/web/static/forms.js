@@ -86,6 +86,7 @@ export function formsPanel({ signal, columns, onFound, actions = () => null }) {
           actions({ page: page.id, at: box, other: other.join(" ") }),
         ),
       );
+      node.firstChild.scrollIntoView({ block: "nearest" });
       return record;
     } catch (error) {
       if (error.name !== "AbortError") fill(node, problem(error), actions());
@@ -128,7 +129,7 @@ function rowsOf({ form: asked, rows }, pages) {
     };
     const linked = !shown && row.group;
     const name = linked ? el("a", { href: address("writers", { group: row.group }) }, row.name) : row.name;
-    const pagesRead = !shown && ` · ${count(row.pages.length, "page")} looked through`;
+    const pagesRead = !shown && ` · from ${count(row.pages.length, "page")}`;
     return [
       el("h3", { class: row.kind }, ROWS[row.kind], index > 0 && el("small", {}, name, pagesRead)),
       el("div", { class: "forms" }, row.forms.length ? row.forms.map(tile) : "None"),
