@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 from samehand.errors import NotFound, UsageError
 from samehand.page import Page
 from samehand.records import Citation, CitedPage, page_record
-from samehand.reports.names import hand_name, page_name, query_name
+from samehand.reports.names import hand_name, page_name, query_name, searched_name
 from samehand.reports.wording import ATTRIBUTIONS, HEADINGS, heading, plural, ratio_figure, search_answer
 from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Store
@@ -91,19 +91,17 @@ def _stored(page: Page) -> CitedPage:
 
 
 def _of_record(page: Mapping[str, Any]) -> CitedPage:
-    region = page.get("region") if page.get("hands", True) else None
-    return CitedPage(name=page_name(page), id=page.get("id"), page=page["page"], region=region, sha256=page["sha256"])
+    region = page.get("region") if page["hands"] else None
+    return CitedPage(name=page_name(page), id=page["id"], page=page["page"], region=region, sha256=page["sha256"])
 
 
 def _search(record: Mapping[str, Any]) -> Citation:
     queries = [
-        _of_record(
-            {"source": (each.get("file") or each["query"]).partition("#page=")[0], "region": record.get("region")}
-            | {"page": each["page"], "sha256": each.get("sha256", "")}
-        )
+        CitedPage(name=searched_name(each), id=None, page=each["page"], region=record["region"], sha256=each["sha256"])
         for each in record.get("queries") or [record]
     ]
-    parts = [f"Search for the hand of {_listed(queries)} among {plural(record['total'], 'page')}"]
+    hand = f"{record['query']}, as on " if record["page"] is None else ""
+    parts = [f"Search for the hand of {hand}{_listed(queries)} among {plural(record['total'], 'page')}"]
     found = {
         verdict: [_of_record(hit) for hit in record["hits"] if hit["verdict"] == verdict]
         for verdict in ("same", "inconclusive")

@@ -62,8 +62,8 @@ def hit_rows(records: Iterable[SearchRecord], verdicts: Collection[str] = ()) ->
 
 
 def _searched(record: Mapping[str, Any]) -> Row:
-    made, hashes = provenance(record["model"]), (each.get("sha256", "") for each in record.get("queries") or [record])
-    query = {"query_sha256": " ".join(hashes), "query_region": record.get("region"), "pages_searched": record["total"]}
+    made, hashes = provenance(record["model"]), (each["sha256"] for each in record.get("queries") or [record])
+    query = {"query_sha256": " ".join(hashes), "query_region": record["region"], "pages_searched": record["total"]}
     return query | {"model": made["model"], "method": record["method"], "version": made["version"], "run": made["date"]}
 
 

@@ -12,10 +12,11 @@ from samehand.reports import drawing
 from samehand.reports.citation import cite
 from samehand.reports.evidence import explained, queries_of
 from samehand.reports.exhibits import Exhibit
-from samehand.reports.names import page_name
+from samehand.reports.names import page_name, searched_name
 from samehand.reports.rendering import render_report, save_report
 from samehand.reports.wording import LIMITS, heading, plural, quality, ratio_figure, search_answer, sentence
 from samehand.search.comparing import CAUTION, Comparison
+from samehand.search.known_hands import HandQuery, SearchInput, as_typed, typical_queries
 from samehand.search.queries import QueryInput, StoredQuery, open_pages, read_queries
 from samehand.store.interface import Store
 from samehand.verification.verdicts import DIFFERENT, STRENGTHS
@@ -60,13 +61,15 @@ def write_search_report(
     output: Output,
     store: Store,
     records: Iterable[SearchRecord],
-    inputs: Iterable[QueryInput],
+    inputs: Iterable[SearchInput],
     options: Mapping[str, Any],
 ) -> None:
     """`records` are those of a search for `inputs`, in order. The inputs are read again, for their pictures."""
 
     def searches() -> Iterator[Searched]:
-        opened = (page for given in inputs for page in open_pages(store, given, options.get("region")))
+        opened = (
+            page for given in _pages_asked(store, inputs) for page in open_pages(store, given, options.get("region"))
+        )
         for record in records:
             exhibits = []
             for part in [] if "error" in record else record.get("queries", [dict(record)]):
@@ -78,17 +81,25 @@ def write_search_report(
     save_report(output, render_report("search.html", model=store.model_id(), searches=sections, limits=SEARCH_LIMITS))
 
 
+def _pages_asked(store: Store, inputs: Iterable[SearchInput]) -> Iterator[QueryInput]:
+    """A group or a writer is searched for by some of its pages."""
+    for given in (as_typed(store, given) for given in inputs):
+        with suppress(InputError):  # its record has the error
+            yield from typical_queries(given.pages(store)) if isinstance(given, HandQuery) else [given]
+
+
 def write_forms_report(output: Output, record: FormsRecord) -> None:
     values = {"model": record["model"], "limits": [record["caution"]], "citation": cite(record)}
     save_report(output, render_report("forms.html", record=record, titles=FORM_ROWS, **values))
 
 
 def _search(store: Store, record: SearchRecord, pages: Sequence[Exhibit], options: Mapping[str, Any]) -> dict[str, Any]:
-    name = page_name({"source": record["query"], "page": record["page"] or 1})
+    name = searched_name(record)
     if "error" in record:
         return {"name": name, "error": record["error"]}
     conditions = [
         *(options.get("where") or ()),
+        options.get("whole_hand") and "the whole hand",
         options.get("text") and f"with the words {options['text']}",
         options.get("other_volumes") and "other volumes only",
         options.get("one_per") and f"one hit for each {options['one_per']}",

@@ -34,3 +34,13 @@ def query_name(query: Query) -> str:
 def hand_name(page: Page) -> str | None:
     """None for a page that has neither a writer nor a group."""
     return page.named_writer or (page.group and f"Hand {page.group}")
+
+
+def searched_name(record: Mapping[str, Any]) -> str:
+    """Of the query of a search's record, or of one of its pooled `queries`. A group or a writer has no page."""
+    if record["page"] is None:
+        return str(record["query"])
+    if "file" in record:
+        source, _, page = record["file"].partition("#page=")
+        return page_name({"source": source, "page": int(page or 1)})
+    return page_name({"source": record["query"].partition("#page=")[0], "page": record["page"]})

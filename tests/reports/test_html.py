@@ -103,6 +103,15 @@ def test_search_report_has_each_query_with_its_hits_or_its_error(samehand, inges
     assert ran.records[0]["error"] in page.xpath("string(//body)")
 
 
+def test_search_report_pictures_a_writer_and_a_page_that_were_asked_for_by_name(archive, scans):
+    asked = ["Generated writer 2", archive.page(scans / "generated-005-01.jpg")["id"]]
+    archive.search_report(archive.search(asked, top=2), asked, report := StringIO())
+    page = html.fromstring(report.getvalue())
+    sources = page.xpath("//section[@class='exhibit']//dt[.='Source']/following-sibling::dd[1]/text()")
+    assert [source.rpartition("generated-")[2][:3] for source in sources] == ["002", "002", "002", "005"]
+    assert "Search for the hand of Generated writer 2, as on generated-002" in words_of(page)
+
+
 def test_report_with_its_name_forgotten_does_not_replace_a_scan(samehand, scans, tmp_path, jpeg):
     (scan := tmp_path / "letter.jpg").write_bytes(jpeg(1))
     ran = samehand("verify", "--report", scan, scans / "generated-001-01.jpg", scans / "generated-001-02.jpg")
