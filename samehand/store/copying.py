@@ -11,7 +11,7 @@ from samehand.parallel import each_in_order
 from samehand.progress import Progress, no_progress
 from samehand.records import CopyRecord
 from samehand.store.interface import FORMAT_VERSION, Store, StoredPage
-from samehand.store.migration import UNFINISHED_UPGRADE, upgraded
+from samehand.store.migration import LEFT_TO_DO, upgraded
 from samehand.store.models import under_current_model
 from samehand.store.opening import UNFINISHED_COPY, open_as_it_is, require_whole, upgrade
 from samehand.store.removed import REMOVED
@@ -89,6 +89,6 @@ def _copy(source: Store, target: Store, model: Model, progress: Progress) -> Cop
         matches += len(batch)
     for name in {*source.state_names(), *target.state_names()} - {UNFINISHED_COPY}:
         target.put_state(name, source.state(name))
-    if source.format != FORMAT_VERSION:
-        target.put_state(UNFINISHED_UPGRADE, b"")
+    for name in LEFT_TO_DO if source.format != FORMAT_VERSION else ():
+        target.put_state(name, b"")
     return CopyRecord(source=source.location, destination=target.location, pages=done, matches=matches, model=model.id)

@@ -8,6 +8,9 @@ from samehand.places import first_place
 
 # A named state: the pages are upgraded, but the decisions, the model and the calibration have yet to follow.
 UNFINISHED_UPGRADE = "unfinished-upgrade"
+# Another: the pages may lag behind the log of decisions. It holds the id of the entry being applied, if any.
+UNAPPLIED = "unapplied-decision"
+LEFT_TO_DO = (UNAPPLIED, UNFINISHED_UPGRADE)
 
 
 def upgraded(page: Page, thumbnail: bytes | None) -> Page:

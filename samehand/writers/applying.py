@@ -16,14 +16,13 @@ from samehand.page import Page
 from samehand.polling import acquire
 from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Store, StoredPage
+from samehand.store.migration import UNAPPLIED as UNAPPLIED
 from samehand.writers.log import Groups, mentioned, read_log
 from samehand.writers.rules import Rules, replay
 
 if TYPE_CHECKING:
     from samehand.handwriting.model import Model
 
-# The state that is set while the pages may lag behind the log. It holds the id of the entry being applied, if any.
-UNAPPLIED = "unapplied-decision"
 # Seconds that a person's decision waits for a regrouping to end.
 LOCK_TIMEOUT = 5.0
 BATCH = 1000

@@ -185,7 +185,7 @@ def test_each_sheet_is_there_once_with_its_id_its_entry_and_its_decisions(locati
         return TRACED[key] if key in TRACED else TRACED.setdefault(key, trace(scan))
 
     monkeypatch.setattr(page_job, "trace_scan", traced_once)
-    monkeypatch.setattr(adapt, "MIN_PAGES", 4)
+    monkeypatch.setattr(adapt, "MIN_PAGES", 5)
     with ExitStack() as stack:
         world = World(tmp_path, location, seed, stack)
         steps = [step for step, times in DECK.items() for _ in range(times)]

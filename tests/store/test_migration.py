@@ -16,7 +16,7 @@ from samehand.addresses import is_url
 from samehand.ingest import adapt, upkeep
 from samehand.search.queries import StoredQuery
 from samehand.store import migration
-from samehand.store.opening import open_as_it_is
+from samehand.store.opening import open_as_it_is, open_store
 from samehand.store.opensearch.documents import to_text
 from tests.gateway import PASSWORD, secured
 from tests.sheets import InProcess, in_process
@@ -143,6 +143,9 @@ def test_upgrade_ends_with_the_refit_that_is_due_even_if_that_is_killed(released
             raise KeyboardInterrupt
 
     monkeypatch.setattr(adapt, "MIN_PAGES", 5)
+    with closing(open_store(location)) as other, other.exclusive("upgrade"), Archive(location) as meanwhile:
+        assert meanwhile.pages(where="writer_from=person")["total"] == 3
+        assert meanwhile.model_id == released["model"]
     monkeypatch.setattr(upkeep, "LocalRunner", lambda store, _: Killed(SimpleNamespace(store=store)))
     with Archive(location) as archive, pytest.raises(KeyboardInterrupt):
         archive.status()

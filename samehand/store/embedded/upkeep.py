@@ -45,7 +45,8 @@ def upgrade(connection: Connection, folder: Path) -> None:
         return migration.upgraded(page, dict(tables.read_blobs(connection, "thumbnails", [page.id])).get(page.id))
 
     rewrite_pages(connection, upgraded)
-    tables.write_state(connection, migration.UNFINISHED_UPGRADE, b"")
+    for name in migration.LEFT_TO_DO:
+        tables.write_state(connection, name, b"")
     connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 

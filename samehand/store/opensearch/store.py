@@ -203,7 +203,8 @@ class OpenSearchStore:
                     thumbnails = self.thumbnails(ids)
                     changes = {id: partial(migration.upgraded, thumbnail=thumbnails.get(id)) for id in ids}
                     self._writer.update(changes, always=True)
-                self.put_state(migration.UNFINISHED_UPGRADE, b"")
+                for name in migration.LEFT_TO_DO:
+                    self.put_state(name, b"")
                 self._generations.note(upgrading=False)
         self.format = FORMAT_VERSION
 
