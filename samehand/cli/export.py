@@ -50,6 +50,9 @@ def run(options: Namespace) -> int:
     if (options.what == "hits") != bool(options.images):
         raise UsageError("`export hits` needs the query images, and the other exports take none.")
     options.all |= "different" in options.verdict
+    from samehand.reports.export import format_of
+
+    format = format_of(options.output or sys.stdout, options.format or ("jsonl" if options.json else None))
     errors: list[bool] = []
 
     def noting_errors(records: Iterable[SearchRecord]) -> Iterator[SearchRecord]:
@@ -67,7 +70,7 @@ def run(options: Namespace) -> int:
             if options.images
             else options.what,
             options.output or sys.stdout,
-            format=options.format or ("jsonl" if options.json else None),
+            format=format,
             where=options.where,
             text=options.text,
             base_url=options.base_url,
@@ -75,9 +78,8 @@ def run(options: Namespace) -> int:
             verdicts=options.verdict,
         )
     if options.output:
-        say(f"{plural(count, 'row')} written to {options.output}.")
-    manifest = options.format == "iiif" or (not options.format and str(options.output).lower().endswith(".json"))
-    if options.what == "hands" and manifest and not options.base_url:
+        say(f"{plural(count, 'row' if format in ('csv', 'jsonl') else 'page')} written to {options.output}.")
+    if options.what == "hands" and format == "iiif" and not options.base_url:
         say("Its addresses are placeholders. To publish it, export it to a file with --base-url.")
     if options.what == "groups" and not count:
         say("No page is in a group. `samehand group` makes the groups.")

@@ -12,7 +12,7 @@ from samehand.errors import NotFound, UsageError
 from samehand.page import Page
 from samehand.records import Citation, CitedPage, page_record
 from samehand.reports.names import hand_name, page_name, query_name, searched_name
-from samehand.reports.wording import ATTRIBUTIONS, HEADINGS, heading, plural, ratio_figure, search_answer
+from samehand.reports.wording import ATTRIBUTIONS, heading, plural, ratio_figure, search_answer
 from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Store
 from samehand.store.selection import one_page
@@ -101,13 +101,10 @@ def _search(record: Mapping[str, Any]) -> Citation:
         for each in record.get("queries") or [record]
     ]
     hand = f"{record['query']}, as on " if record["page"] is None else ""
-    parts = [f"Search for the hand of {hand}{_listed(queries)} among {plural(record['total'], 'page')}"]
-    found = {
-        verdict: [_of_record(hit) for hit in record["hits"] if hit["verdict"] == verdict]
-        for verdict in ("same", "inconclusive")
-    }
-    parts += [search_answer(record), *(f"{HEADINGS[key]}: {_listed(pages)}" for key, pages in found.items() if pages)]
-    return citation(". ".join(parts), [*queries, *found["same"], *found["inconclusive"]], record)
+    found = [_of_record(hit) for hit in record["hits"] if hit["verdict"] == "same"]
+    words = f"Search for the hand of {hand}{_listed(queries)} among {plural(record['total'], 'page')}. "
+    words += search_answer(record) + (f": {_listed(found)}" if found else "")
+    return citation(words, [*queries, *found], record)
 
 
 def _listed(pages: Sequence[CitedPage]) -> str:

@@ -66,7 +66,7 @@ def _samples(comparison: Comparison) -> list[dict[str, Any]]:
             "quality": wording.quality(record["quality"][side], record["flaws"][side]),
             "flaw": record["flaws"][side],
             "verdict": record["verdict"] if alone else None,
-            "finding": f"{wording.heading(record)}, {wording.ratio_figure(record)}" if alone else None,
+            "finding": f"{wording.heading(record)}, {wording.ratio_figure(record)}" if alone else "Not weighed" * side,
             "used": used,
             "note": note,
         }

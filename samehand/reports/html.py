@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from samehand.reports.evidence import explained, queries_of
 from samehand.reports.exhibits import Exhibit
 from samehand.reports.names import page_name, searched_name
 from samehand.reports.rendering import render_report, save_report
+from samehand.reports.shapes import ink_compared
 from samehand.reports.wording import LIMITS, heading, plural, quality, ratio_figure, search_answer, sentence
 from samehand.search.comparing import CAUTION, Comparison
 from samehand.search.known_hands import HandQuery, SearchInput, as_typed, typical_queries
@@ -39,8 +41,8 @@ def write_comparison_report(
 ) -> None:
     record = explained(comparison)
     pages = (
-        _page(Exhibit(query), f"{sample['label']}: {sample['name']}")
-        for query, sample in zip(queries_of(comparison), record["samples"], strict=True)
+        _page(Exhibit(replace(query, outlines=ink)), f"{sample['label']}: {sample['name']}")
+        for query, ink, sample in zip(queries_of(comparison), ink_compared(comparison), record["samples"], strict=True)
     )
     values: dict[str, Any] = {"case": case, "examiner": examiner, "notes": notes, "scale": _scale(record)}
     values["needed"] = [f"{10**bound:,.0f}" for bound in (record["threshold"], -DIFFERENT)]

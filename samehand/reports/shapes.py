@@ -24,7 +24,7 @@ SMALLEST_LETTER = (0.8, 1.1)
 SIZE_PENALTY = 0.5
 # The ratio of a shape's rates on the two sides, under which it is shared, and over which it sets them apart.
 EVEN, UNEVEN = 2, 4
-FEWEST_APART = 4  # on the side that has it
+FEWEST_SHARED, FEWEST_APART = 2, 4  # on each side; on the side that has it
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,9 @@ class Shapes:
 def shape_evidence(comparison: Comparison) -> Shapes:
     if (information := comparison.finding.information) is None or comparison.finding.duplicate:
         return Shapes([], [], [0, 0])
-    joint, level, pages = information.clusterings[0], comparison.level, _compared(comparison)
+    joint, level = information.clusterings[0], comparison.level
+    left_out = {number for number, known in enumerate(comparison.record.get("known", ()), 1) if not known["used"]}
+    pages = {number: ink for number, ink in enumerate(ink_compared(comparison)) if number not in left_out}
     cut = [cut_graphemes(page, [level], max_writing=np.inf)[level] for page in pages.values()]
     sample, boxes = np.repeat(list(pages), list(map(len, cut))), np.concatenate([each.boxes for each in cut])
     sizes = np.concatenate([each.boxes[:, 2:] / page.size for each, page in zip(cut, pages.values(), strict=True)])
@@ -80,17 +82,17 @@ def shape_evidence(comparison: Comparison) -> Shapes:
     # The G-test's statistic, which grows with the counts as well as with their imbalance.
     surprise = xlogy(counts, rates * sum(totals) / np.maximum(counts.sum(axis=0), 1)).sum(axis=0)
     frequent = np.choose(rates.argmax(axis=0), counts) >= FEWEST_APART
+    even = (high < EVEN * low) & (counts.min(axis=0) >= FEWEST_SHARED)
     # A large shape that is shared says more than a small one, which any hand has.
-    shared = best(letters & (high < EVEN * low), low * typical.prod(axis=1), MAX_SHARED)
+    shared = best(letters & even, low * typical.prod(axis=1), MAX_SHARED)
     return Shapes(shared, best(letters & frequent & (high > UNEVEN * low), surprise, MAX_APART), totals)
 
 
-def _compared(comparison: Comparison) -> dict[int, Outlines]:
-    """The writing that the verdict rests on, by the number of its sample."""
-    a, b = map(_hand, comparison.sides, comparison.writings)
-    records = zip(comparison.known, comparison.record.get("known", ()), strict=True)
-    used = {number: single.sides[1] for number, (single, record) in enumerate(records, 1) if record["used"]}
-    return {0: a} | ({number: _hand(side, side.parts[0]) for number, side in used.items()} or {1: b})
+def ink_compared(comparison: Comparison) -> list[Outlines]:
+    """Of A and of each known sample. On a page with several hands it is that of one."""
+    a, b = zip(comparison.sides, comparison.writings, strict=True)
+    known = [(single.sides[1], single.sides[1].parts[0]) for single in comparison.known]
+    return [_hand(*each) for each in (a, *(known or [b]))]
 
 
 def _hand(side: Side, writing: Writing) -> Outlines:

@@ -106,7 +106,7 @@ def limits(record: Mapping[str, Any]) -> list[str]:
         said.append(
             "The known samples are taken on trust. If they were picked for looking like A, the ratio is too high."
         )
-    if record["method"] == "best":
+    if record["signature_correlation"] is not None:
         said.append(
             "The shapes shown are a part of the evidence. The likeness of the strokes is measured on all the ink."
         )

@@ -4,6 +4,7 @@ import pytest
 from samehand.generated import generate_page
 from samehand.reports.evidence import explained
 from samehand.reports.plot import score_plot
+from samehand.reports.shapes import ink_compared
 from samehand.search.comparing import compare
 from samehand.search.known_samples import compare_known
 
@@ -58,3 +59,12 @@ def test_hit_that_a_person_has_set_apart_is_no_surer_in_its_comparison_than_in_t
     assert (record["verdict"], record["reason"]) == (hit["verdict"], hit["reason"])
     assert "a person has decided" in record["findings"][0]
     assert archive.verify(query, other)["verdict"] == "same" != record["verdict"]
+
+
+def test_only_the_hand_that_was_compared_counts_on_a_page_with_two():
+    upper, lower = generate_page(4, 3), generate_page(7, 3)
+    comparison = compare(None, np.vstack([upper, lower]), generate_page(7, 2))
+    record = explained(comparison)
+    assert "in one of its 2 hands" in record["samples"][0]["writing"]
+    assert ink_compared(comparison)[0].extent()[1] > len(upper)
+    assert min(y for shape in record["shared"] for _, y, *_ in shape["a"]["boxes"]) > len(upper)

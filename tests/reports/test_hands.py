@@ -6,7 +6,7 @@ import json
 from importlib import resources
 
 import pytest
-from iiif_prezi3 import Manifest
+from iiif_prezi3 import Manifest, Range
 from lxml import etree
 
 from samehand import UsageError
@@ -14,12 +14,18 @@ from samehand.reports import hands
 from tests.sheets import in_process, save, sheet
 
 TEI = {"t": "http://www.tei-c.org/ns/1.0"}
+RNG = "{http://relaxng.org/ns/structure/1.0}"
 HOSTILE = 'Anne & <b>"Bé"</b>\x07]]>'
 
 
-@pytest.fixture(scope="module")
-def schema():
-    return etree.RelaxNG(etree.fromstring(resources.files("schemas").joinpath("tei_all.rng").read_bytes()))
+def validate(document):
+    """Elements that the document lacks are struck from the schema: that makes it no laxer, and quick to compile."""
+    grammar = etree.fromstring(resources.files("schemas").joinpath("tei_all.rng").read_bytes())
+    used = {etree.QName(element).localname for element in document.iter(etree.Element)}
+    for element in grammar.findall(f"{RNG}define/{RNG}element[@name]"):
+        if element.get("name") not in used:
+            element.getparent().replace(element, etree.Element(f"{RNG}notAllowed"))
+    etree.RelaxNG(grammar).assertValid(document)
 
 
 @pytest.fixture
@@ -39,9 +45,9 @@ def book(location, tmp_path):
         yield archive
 
 
-def tei_of(archive, schema, **options):
+def tei_of(archive, **options):
     archive.export("hands", file := io.StringIO(), format="tei", **options)
-    schema.assertValid(document := etree.fromstring(file.getvalue().encode()))
+    validate(document := etree.fromstring(file.getvalue().encode()))
     ids = document.xpath("//@xml:id")
     pointers = " ".join(document.xpath("//@facs | //@resp | //@ref | //@scribeRef")).split()
     assert len(ids) == len(set(ids))
@@ -54,8 +60,8 @@ def loci(element):
     return [(locus.get("from"), locus.get("to"), locus.get("resp")) for locus in element.iterfind(".//t:locus", TEI)]
 
 
-def test_hands_keep_to_their_leaves_in_valid_tei_and_iiif(book, schema, tmp_path, monkeypatch):
-    document = tei_of(book, schema)
+def test_hands_keep_to_their_leaves_in_valid_tei_and_iiif(book, tmp_path, monkeypatch):
+    document = tei_of(book)
     bound, loose = document.iterfind(".//t:handDesc", TEI)
     assert loci(bound[0]) == [("1", "2", "#catalogue"), ("4", "4", "#catalogue"), ("5", "5", "#samehand")]
     assert loci(bound[1]) == [("f._3_v", "7", "#samehand")]
@@ -67,12 +73,14 @@ def test_hands_keep_to_their_leaves_in_valid_tei_and_iiif(book, schema, tmp_path
         HOSTILE.replace("\x07", "\ufffd"),
         "Hand g2",
     ]
-    assert len(loci(tei_of(book, schema, where={"group": "g2"}))) == 1
-    assert len(loci(tei_of(book, schema, volume_of=tmp_path / "loose" / "11.jpg"))) == 2
+    assert len(loci(tei_of(book, where={"group": "g2"}))) == 1
+    assert len(loci(tei_of(book, volume_of=tmp_path / "loose" / "11.jpg"))) == 2
 
     assert book.export("hands", tmp_path / "hands.json", base_url="https://library.example/iiif") == 9
     manifest = json.loads((tmp_path / "hands.json").read_text())
     assert len(Manifest(**manifest).structures) == 2
+    for hand in manifest["structures"]:  # within a manifest, a faulty range would pass for a reference to one
+        assert all(Range(**run).items for run in hand["items"])
     labels = {canvas["id"]: canvas["label"]["none"][0] for canvas in manifest["items"]}
     ann, other = (
         [[labels[each["id"]] for each in run["items"]] for run in hand["items"]] for hand in manifest["structures"]
@@ -82,15 +90,15 @@ def test_hands_keep_to_their_leaves_in_valid_tei_and_iiif(book, schema, tmp_path
     assert len(list((tmp_path / "hands-images").iterdir())) == 9
 
     monkeypatch.setattr(hands, "MAX_LEAVES", 3)
-    assert len(loci(tei_of(book, schema, where={"collection": "Wills"}))) == 3
+    assert len(loci(tei_of(book, where={"collection": "Wills"}))) == 3
 
 
-def test_command_exports_a_shelfmarks_hands_in_each_format(samehand, archive, schema, tmp_path):
+def test_command_exports_a_shelfmarks_hands_in_each_format(samehand, archive, tmp_path):
     archive.store.update({page.id: {"shelfmark": "MS <1>", "volume": "MS <1>"} for page in archive.store.find(limit=6)})
     for name in ("hands.xml", "hands.xml", "hands.csv", "hands.csv", "hands.json"):
         asked = ("export", "hands", "--where", "shelfmark=MS <1>", "--archive", archive.location)
         assert (ran := samehand(*asked, "--output", tmp_path / name)).status == 0
-    schema.assertValid(document := etree.parse(tmp_path / "hands.xml"))
+    validate(document := etree.parse(tmp_path / "hands.xml"))
     assert document.findtext(".//t:idno[@type='shelfmark']", namespaces=TEI) == "MS <1>"
     assert archive.model_id in document.findtext(".//t:publicationStmt/t:p", namespaces=TEI)
     rows = csv.DictReader(io.StringIO((tmp_path / "hands.csv").read_text("utf-8-sig")))
