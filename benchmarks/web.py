@@ -1,4 +1,4 @@
-"""The web page: from a drop to hits on screen, many searches at once, and the writers view of a large archive."""
+"""The web page: from a drop to hits on screen, many searches at once, and each view of a large archive."""
 
 import base64
 import statistics
@@ -15,13 +15,14 @@ from more_itertools import chunked
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.figures import Figure, baseline, median_seconds, set_pages
-from benchmarks.filler import MEAN_PAGES_A_WRITER, fill, filler_pages, hide_real_pages
+from benchmarks.filler import MEAN_PAGES_A_WRITER, filler_pages, hide_real_pages
 from benchmarks.servers import serving
 from samehand import Archive
 from samehand.store.interface import StoredPage
 from tests.web.browsers import launch
 
 AT_ONCE = 20
+SMALL = 1000  # pages
 
 # Milliseconds from the drop until a frame with hits is painted, and until one with their verdicts.
 TIME_A_DROP = """async (content) => {
@@ -40,20 +41,30 @@ TIME_A_DROP = """async (content) => {
         painted(() => document.querySelector(".answer p")),
     ]);
 }"""
+# Milliseconds from the start of the navigation until an element is there.
+TIME_UNTIL = """async (selector) => {
+    while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+    return performance.now();
+}"""
 
 
 def measure(quick: bool) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder, Archive(folder) as archive:
         hidden = hide_real_pages(folder, most=120 if quick else None)
-        fill(archive.store, hidden.bases, len(hidden.writers), 1000)
+        grow(archive, hidden.bases, len(hidden.writers), SMALL, light=False)
         rounds = 5 if quick else 15
         with serving(folder) as (client, server), new_tab() as tab:
             figures = drops(tab, client, "english", rounds, quick) + drops(tab, client, "historical", rounds, quick)
             figures += crowd(client, server, rounds)
+            small = view_seconds(tab, client, server)
         size = 10_000 if quick else 100_000
-        grow(archive, hidden.bases, size)
-        with serving(folder) as (client, _), new_tab() as tab:
-            return figures + large_views(tab, client, size)
+        grow(archive, hidden.bases, SMALL, size, light=True)
+        with serving(folder) as (client, server), new_tab() as tab:
+            large = view_seconds(tab, client, server)
+    for name, seconds in large.items():
+        figures.append(Figure(f"{name}, {size:,} pages", seconds, "s"))
+        figures.append(Figure(f"{name}, over that with {SMALL:,} pages", seconds / small[name], "×", 3))
+    return figures
 
 
 @contextmanager
@@ -104,30 +115,58 @@ def crowd(client: httpx.Client, server: psutil.Process, rounds: int) -> list[Fig
     ]
 
 
-def grow(archive: Archive, bases: list[StoredPage], size: int) -> None:
-    """The groups are dealt out, not found: one clerk has a tenth of the pages, and other hands a few each."""
+def grow(archive: Archive, bases: list[StoredPage], start: int, stop: int, *, light: bool) -> None:
+    """The groups are dealt out, not found. A clerk has a tenth of the pages, a notary 80, and a quarter are alone."""
+
+    def group(number: int) -> str | None:
+        if number % 10 == 0 or (number % 10 == 2 and SMALL - 800 <= number < SMALL):
+            return "notary" if number % 10 else "clerk"
+        return None if number % 4 == 1 else f"g{number // MEAN_PAGES_A_WRITER}"
+
     store, model_id = archive.store, archive.store.model_id()
-    for batch in chunked(enumerate(filler_pages(archive.model, bases, 1000, size, light=True)), 500):
-        groups = ["clerk" if number % 10 == 0 else f"g{number // MEAN_PAGES_A_WRITER}" for number, _ in batch]
-        pages = [
-            replace(each, page=replace(each.page, group=group)) for (_, each), group in zip(batch, groups, strict=True)
-        ]
-        store.put(model_id, pages)
+    for batch in chunked(enumerate(filler_pages(archive.model, bases, start, stop, light=light), start), 500):
+        store.put(model_id, [replace(each, page=replace(each.page, group=group(number))) for number, each in batch])
 
 
-def large_views(tab: Page, client: httpx.Client, size: int) -> list[Figure]:
-    def opened(view: str) -> None:
-        tab.goto("about:blank")
-        tab.goto(f"{client.base_url}#/{view}")
-        tab.locator(".card, .tallies").first.wait_for()
-
+def view_seconds(tab: Page, client: httpx.Client, server: psutil.Process) -> dict[str, float]:
+    """From a blank tab until all that a view lists is there, its pictures apart."""
+    page = client.get("api/pages", params={"where": "group=notary", "limit": 1}).json()["pages"][0]["id"]
     views = {
-        "writers view": "writers",
-        "writers view, 500 groups on": "writers?offset=500",
-        "the largest writer": "writers?group=clerk",
-        "start page": "search",
-        "archive view": "archive",
+        "start page": ("search", ".card"),
+        "search, to its first hits": (f"search?page={page}", ".hit"),
+        "writers": ("writers", ".card"),
+        "a writer of 80 pages": ("writers?group=notary", ".card"),
+        "a writer of a tenth of the archive": ("writers?group=clerk", ".card"),
+        "review of 80 pages": ("review?group=notary", ".against"),
+        "review of a tenth of the archive": ("review?group=clerk", ".against"),
+        "suggested merges": ("merges", "h1"),
+        "ungrouped pages": ("ungrouped", ".card"),
+        "history": ("history", "h1"),
+        "pages": ("pages", ".card"),
+        "volume": (f"volume?page={page}", ".leaves"),
+        "archive": ("archive", ".tallies"),
     }
-    return [
-        Figure(f"{name}, {size:,} pages", median_seconds(opened, [view] * 5), "s", 1.0) for name, view in views.items()
-    ]
+
+    def opened(view: tuple[str, str]) -> float:
+        tab.goto("about:blank")
+        idle(server)
+        tab.goto(f"{client.base_url}#/{view[0]}", wait_until="commit")
+        return tab.evaluate(TIME_UNTIL, view[1]) / 1000
+
+    def accepted(group: str) -> float:
+        pages = client.get("api/pages", params={"where": f"group={group}", "limit": 3}).json()["pages"]
+        return median_seconds(
+            lambda each: client.post(f"api/writers/{group}/assign", json={"page": each["id"]}).raise_for_status(), pages
+        )
+
+    seconds = {name: statistics.median(map(opened, [view] * 5)) for name, view in views.items()}
+    return seconds | {
+        "a decision among 80 pages, until it is stored": accepted("notary"),
+        "a decision in a tenth of the archive, until it is stored": accepted("clerk"),
+    }
+
+
+def idle(server: psutil.Process) -> None:
+    """It goes on drawing the pictures that the last view asked for."""
+    while server.cpu_percent(0.1) > 10:
+        continue

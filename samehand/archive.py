@@ -237,6 +237,7 @@ class Archive:
 
         With `whole_hand`, give every page in the hand instead. A query may also be a page's id, a group or a name.
         """
+        from samehand.reports.dating import with_dating
         from samehand.search.queries import check_region
         from samehand.search.searching import Search
         from samehand.verify_worker.judges import judges
@@ -255,12 +256,13 @@ class Archive:
             counts=counts,
             whole_hand=whole_hand,
         )
-        return (search.pooled if pool else search.each)(several(queries), check_region(region))
+        records = (search.pooled if pool else search.each)(several(queries), check_region(region))
+        return map(with_dating, records) if whole_hand and not (search.where or one_per) else records
 
     def search_report(
         self,
         records: Iterable[SearchRecord],
-        queries: QueryInput | Iterable[QueryInput],
+        queries: SearchInput | Iterable[SearchInput],
         output: Output,
         **options: Any,
     ) -> None:
@@ -346,10 +348,11 @@ class Archive:
         return suggestions(self.store, group)
 
     def review(self, group: str) -> list[ReviewedPage]:
-        """The group's pages, the most doubtful first."""
+        """The group's pages: those that have joined since people last looked, then the most doubtful."""
+        from samehand.writers.decisions import in_order_of_review
         from samehand.writers.doubts import review
 
-        return review(self.store, group)
+        return in_order_of_review(self.store, review(self.store, group))
 
     def groups(self, *, volume: Location | None = None) -> Iterator[GroupRecord]:
         """Each page's group, as it stands."""

@@ -77,6 +77,23 @@ class Hit(PageRecord):
     via: list[str]  # the ids of the pages that link it to the query; none if it was judged against the query alone
 
 
+class Dated(TypedDict):
+    years: list[int]  # the first and the last that the date allows
+    pages: int
+
+
+class Dating(TypedDict):
+    """When and where a hand wrote."""
+
+    years: list[int]  # the first and the last that its pages' dates allow; empty if none is dated
+    timeline: list[Dated]
+    collections: dict[str, int]  # of the dated pages or, if there are none, of all
+    pages: int  # in the hand
+    dated: int  # of those
+    volumes: int  # that the dated pages lie in
+    basis: str  # what it rests on, in words
+
+
 class SearchRecord(TypedDict):
     query: str  # as typed
     page: int | None
@@ -89,6 +106,7 @@ class SearchRecord(TypedDict):
     hits: NotRequired[list[Hit]]
     whole_hand: NotRequired[bool]  # the hits hold every page that is judged to be in the hand
     more: NotRequired[bool]  # the hand seems to go on after these hits
+    dating: NotRequired[Dating]  # of a whole hand that is not filtered
     queries: NotRequired[list[dict[str, Any]]]  # query, page and sha256 of each part of a pooled sample
     hands: NotRequired[list[list[int]]]  # of the query, if it has more than one
     model: NotRequired[str]
@@ -185,6 +203,7 @@ class ReviewedPage(PageRecord):
     verdict: str | None
     log10_lr: float | None
     reason: str | None
+    checked: NotRequired[Checked]
 
 
 class Candidate(TypedDict):
@@ -341,7 +360,7 @@ class KeptJob(TypedDict):
     done: int
     total: int | None
     outcomes: dict[str, int]  # pages, and files that were refused, by status
-    regrouped: dict[str, int] | None  # what a grouping changed
+    regrouped: RegroupRecord | None  # what a grouping changed
     error: str | None
     files: int
 
@@ -368,15 +387,10 @@ class WriterRecord(TypedDict):
     years: list[int]  # the first and the last; empty if no page is dated
 
 
-class Dated(TypedDict):
-    years: list[int]  # the first and the last that the date allows
-    pages: int
-
-
 class NameSource(TypedDict):
     name: str
     writer_from: WriterFrom
-    pages: int
+    pages: int  # on which it stands: none, if a person has overruled the catalogue
     catalogue: NotRequired[str]  # its file's name
     decision: NotRequired[int]  # that gave the name
     when: NotRequired[str | None]
@@ -464,6 +478,15 @@ class DecidedWriter(WriterProfile):
 
 class WriterList(Stretch):
     groups: list[WriterRecord]
+
+
+class ReviewList(Stretch):
+    pages: list[ReviewedPage]
+    typical: list[str]  # the ids of a few pages to hold the others against
+
+
+class SuggestionList(Stretch):
+    suggestions: list[Suggestion]
 
 
 class JobList(Stretch):

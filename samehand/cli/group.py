@@ -29,6 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--show", action="store_true", help="print the groups as they are")
     instead.add_argument("--writer", metavar="GROUP", help="print all that is known of one")
+    instead.add_argument("--review", metavar="GROUP", help="print its pages, the new and the most doubtful first")
+    instead.add_argument("--suggestions", nargs="?", const="", metavar="GROUP", help="print the doubtful merges")
     instead.add_argument("--ungrouped", action="store_true", help="print the pages that are in none")
     instead.add_argument(
         "--name", nargs=2, metavar=("GROUP", "NAME"), help='name the writer of a group or a lone PAGE; "" clears it'
@@ -75,9 +77,14 @@ def listing(archive: Archive, options: Namespace) -> tuple[Iterable[Any], Callab
         return archive.decisions(), tables.show_history
     if options.writer:
         return [archive.writer(options.writer)], tables.show_writer
+    if options.review:
+        return archive.review(options.review), tables.show_review
+    if options.suggestions is not None:
+        return archive.suggestions(options.suggestions or None), tables.show_suggestions
     if not (options.show or options.ungrouped):
         with progress_bar() as progress:
-            archive.regroup(progress=progress)
+            changed = archive.regroup(progress=progress)
+        say(tables.changes(changed))
     records = archive.groups(volume=options.volume)
     if options.ungrouped:
         return (record for record in records if not record["group"]), tables.show_pages

@@ -10,7 +10,15 @@ from samehand.cli.output import leaf, plain, plural, print_table
 
 if TYPE_CHECKING:
     from samehand.archive import Archive
-    from samehand.records import DecisionRecord, GroupRecord, PageRecord, WriterProfile
+    from samehand.records import (
+        DecisionRecord,
+        GroupRecord,
+        PageRecord,
+        RegroupRecord,
+        ReviewedPage,
+        Suggestion,
+        WriterProfile,
+    )
 
 MAX_LEAVES = 10**6
 NO_GROUP = {"indexed": "(in no group)", "skipped": "(no handwriting)", "failed": "(not read)"}
@@ -28,6 +36,38 @@ def print_count(count: int, thing: str, top: int, more: str = "") -> None:
     print(f"{plural(count, thing)}{more}." + (" --top N gives more of them." if count > top else ""))
 
 
+def place(page: PageRecord) -> str:
+    return leaf(near(page["source"]), page["page"])
+
+
+def ratio(log10_lr: float | None) -> str | None:
+    return None if log10_lr is None else f"{log10_lr:+.1f}"
+
+
+def changes(record: RegroupRecord) -> str:
+    told = {"joined a group": record["joined"], "left one": record["left"], "moved to another": record["moved"]}
+    parts = [f"{plural(pages, 'page')} {what}" for what, pages in told.items() if pages]
+    return f"{', '.join(parts)}." if parts else "No page changed its group."
+
+
+def show_review(pages: list[ReviewedPage], top: int) -> None:
+    print_count(len(pages), "page", top)
+    rows = [
+        [each["id"], each["checked"], each["verdict"], ratio(each["log10_lr"]), place(each), each["reason"]]
+        for each in pages[:top]
+    ]
+    print_table(["id", "checked", "against the others", "log10 LR", "page", "note"], rows)
+
+
+def show_suggestions(suggestions: list[Suggestion], top: int) -> None:
+    def side(page: PageRecord) -> list[object]:
+        return [page["group"] or "(none)", page["writer"], place(page)]
+
+    print_count(len(suggestions), "suggested merge", top)
+    rows = [[ratio(each["log10_lr"]), *side(each["a"]), *side(each["b"]), each["reason"]] for each in suggestions[:top]]
+    print_table(["log10 LR", *["group", "writer", "page"] * 2, "not made because"], rows)
+
+
 def show_history(decisions: list[DecisionRecord], top: int) -> None:
     print_count(len(decisions), "decision", top)
     rows = [
@@ -38,9 +78,7 @@ def show_history(decisions: list[DecisionRecord], top: int) -> None:
 
 
 def show_pages(records: Iterable[PageRecord], top: int) -> None:
-    rows = [
-        [page["id"], page["writer"], page["shelfmark"], leaf(near(page["source"]), page["page"])] for page in records
-    ]
+    rows = [[page["id"], page["writer"], page["shelfmark"], place(page)] for page in records]
     print_count(len(rows), "page", top, " in no group")
     print_table(["id", "writer", "shelfmark", "page"], rows[:top])
 
@@ -56,7 +94,7 @@ def show_writer(profiles: list[WriterProfile], top: int) -> None:
     print_table(["name", "from", "pages", "source", "note"], names, title=" ")
     print_table(["date", "pages"], [[span(each["years"]), each["pages"]] for each in writer["timeline"][:top]], " ")
     print_table(["collection", "pages"], writer["pages_by_collection"].items(), title=" ")
-    volumes = [[near(each["volume"]), each["pages"]] for each in writer["volumes"]]
+    volumes = [[near(each["volume"]), each["pages"]] for each in writer["volumes"][:top]]
     print_table(["volume", "pages"], volumes, title=f"\nIn {plural(writer['volume_count'], 'volume')}:")
 
 

@@ -70,6 +70,9 @@ def show(record: SearchRecord, *, first: bool = True) -> None:
     columns = ["rank", "score", "verdict", "log10 LR", "writer", "date", "shelfmark", "page", "note"]
     print_table(columns, (hit_row(hit, ranks) for hit in record["hits"]))
     print(outcome(record))
+    if dating := record.get("dating"):
+        known = ["-".join(map(str, dict.fromkeys(dating["years"]))), ", ".join(dating["collections"])]
+        print(plain(f"When and where: {'; '.join(filter(None, known)) or 'not known'}. {dating['basis']}"))
     if record["rejected"]:
         print(f"{plural(record['rejected'], 'hit')} rejected as another hand; --all shows them.")
     for field, counts in record.get("counts", {}).items():

@@ -36,11 +36,11 @@ def list_failures(store: Store, status: str | None, *, offset: int, limit: int) 
     )
 
 
-def summarise_volumes(store: Store, counts: dict[str, int], where: Filter = ()) -> list[VolumeSummary]:
+def summarise_volumes(store: Store, counts: dict[str, int]) -> list[VolumeSummary]:
     return [
         VolumeSummary(volume=volume, pages=pages, first=first.id)
         for volume, pages in counts.items()
-        for first in store.find((INDEXED, equal("volume", volume), *where), limit=1)
+        for first in store.find((INDEXED, equal("volume", volume)), limit=1)
     ]
 
 

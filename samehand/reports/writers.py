@@ -1,4 +1,4 @@
-"""What is known of each candidate writer. It is all counted by the store, so no group is read page by page."""
+"""What is known of each candidate writer. The store counts it, so no large group is read page by page."""
 
 from collections import Counter
 from typing import get_args
@@ -8,12 +8,13 @@ from samehand.page import WriterFrom, decades_of
 from samehand.records import Dated, NameSource, WriterList, WriterProfile, WriterRecord
 from samehand.reports.listings import next_offset, summarise_volumes
 from samehand.reports.names import base_name
-from samehand.store.filters import Filter, equal
+from samehand.store.filters import Filter, equal, present
 from samehand.store.interface import Store
 from samehand.writers.decisions import checks, history
 
 MAX_NAMED = 3  # of a group's collections, and of its catalogue names, in a list of groups
-MAX_LISTED = 8  # of its collections, volumes and names, in its profile
+MAX_LISTED = 50  # of its collections, volumes and names, in its profile
+MAX_READ = 200  # of its pages, for the catalogue's names that people have overruled
 
 
 def list_writers(store: Store, where: Filter, *, offset: int, limit: int) -> WriterList:
@@ -47,6 +48,8 @@ def writer_record(store: Store, group: str) -> WriterRecord:
 def writer_profile(store: Store, group: str) -> WriterProfile:
     members = (equal("group", group),)
     record, volumes = writer_record(store, group), store.counts("volume", members)
+    names = [name for source in get_args(WriterFrom) for name in _names(store, group, source)]
+    standing = {each["name"] for each in names if each["writer_from"] == "catalogue"}
     return WriterProfile(
         **record,
         timeline=[
@@ -54,9 +57,9 @@ def writer_profile(store: Store, group: str) -> WriterProfile:
             for years, pages in sorted(store.counts("years", members).items())
         ],
         pages_by_collection=store.counts("collection", members, limit=MAX_LISTED),
-        volumes=summarise_volumes(store, dict(list(volumes.items())[:MAX_LISTED]), members),
+        volumes=summarise_volumes(store, dict(list(volumes.items())[:MAX_LISTED])),
         volume_count=len(volumes),
-        names=[name for source in get_args(WriterFrom) for name in _names(store, group, source)],
+        names=[*names, *(each for each in _overruled(store, group) if each["name"] not in standing)],
         checked=dict(Counter(checks(store, store.ids(members)).values())),
     )
 
@@ -74,3 +77,13 @@ def _names(store: Store, group: str, source: WriterFrom) -> list[NameSource]:
             for each in [each for each in giving if each["kind"] == "name"][:1] or giving[:1]:
                 names[-1].update({"decision": each["id"], "when": each["when"], "note": each["note"]})
     return names
+
+
+def _overruled(store: Store, group: str) -> list[NameSource]:
+    pages = store.find(
+        (equal("group", group), present("catalogue_file"), equal("writer_from", "person")), limit=MAX_READ
+    )
+    files = {page.writer: base_name(page.catalogue) for page in pages if page.writer not in (None, page.named_writer)}
+    return [
+        NameSource(name=str(name), writer_from="catalogue", pages=0, catalogue=file) for name, file in files.items()
+    ]

@@ -18,7 +18,7 @@ from typing import Any, Literal
 from samehand.addresses import is_url
 from samehand.archive import Archive
 from samehand.errors import NotFound, SamehandError, UsageError
-from samehand.records import FileOutcome, IngestRecord, JobRecord, JobState, KeptJob
+from samehand.records import FileOutcome, IngestRecord, JobRecord, JobState, KeptJob, RegroupRecord
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ class Job:
     sources: dict[str, FileOutcome] = field(default_factory=dict)  # by path or address
     refused: list[FileOutcome] = field(default_factory=list)
     outcomes: dict[str, int] = field(default_factory=dict)
-    regrouped: Any = None
+    regrouped: RegroupRecord | None = None
     error: str | None = None
 
     def expect(self, source: str, name: str) -> None:
@@ -220,7 +220,7 @@ class Jobs:
             unless_stopped(setattr, self, "_progress", report)
 
         if job.kind == "group":
-            self._archive.regroup(progress=progress)
+            job.regrouped = self._archive.regroup(progress=progress)
             return
         files = {each if is_url(each) else str(self._uploads / each): file for each, file in job.sources.items()}
         catalogue = {"metadata": self._uploads / job.options["metadata"]} if job.kind == "catalogue" else {}

@@ -16,7 +16,8 @@ from samehand.parallel import cores
 from samehand.records import Region
 from samehand.reports.exhibits import Exhibit
 from samehand.reports.names import base_name
-from samehand.search.queries import read_queries
+from samehand.search.known_hands import HandQuery
+from samehand.search.queries import Query, read_queries
 from samehand.web.access import Access
 from samehand.web.jobs import Jobs
 from samehand.web.uploads import Uploads
@@ -69,6 +70,13 @@ class Site:
         whole = self.archive.exhibit(id_).query
         whole = replace(whole, name=base_name(whole.name)) if self.access.read_only else whole
         return Exhibit(next(read_queries(None, whole, region)))
+
+    def query(self, id_: str, region: Region | None) -> Query | HandQuery:
+        """A page, or a group that stands for its pages."""
+        return HandQuery(id_) if not region and self.has_group(id_) else self.exhibit(id_, region).query
+
+    def has_group(self, id_: str) -> bool:
+        return bool(id_.strip() and self.archive.pages(where={"group": id_}, limit=1)["total"])
 
     def conditions(self, where: list[str] | None) -> list[str]:
         """By asking how many pages pass, again and again, a visitor could spell out the server's folders."""

@@ -33,9 +33,9 @@ Changes = dict[str, dict[str, Any]]
 
 
 @contextmanager
-def changing_groups(store: Store, patience: float = LOCK_TIMEOUT) -> Iterator[None]:
+def changing_groups(store: Store, timeout: float = LOCK_TIMEOUT) -> Iterator[None]:
     """One change at a time, so that a regrouping cannot overwrite a decision that it has not seen."""
-    with acquire(lambda: store.exclusive("groups"), timeout=patience) as alone:
+    with acquire(lambda: store.exclusive("groups"), timeout=timeout) as alone:
         if not alone:
             raise ArchiveError(f"{store.location}: its pages are being grouped. Try again when that has ended.")
         if (unapplied := store.state(UNAPPLIED)) is not None:

@@ -4,10 +4,11 @@ set them aside; or to withdraw any of these."""
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import get_args
 
 from samehand.errors import NotFound, UsageError
 from samehand.page import Page
-from samehand.records import Checked, DecisionRecord
+from samehand.records import Checked, DecisionRecord, ReviewedPage
 from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Store
 from samehand.store.models import under_current_model
@@ -183,6 +184,13 @@ def checks(store: Store, ids: Iterable[str]) -> dict[str, Checked]:
         return "new" if seen and page not in seen else "unchecked"
 
     return {page: check(page) for page in ids}
+
+
+def in_order_of_review(store: Store, pages: list[ReviewedPage]) -> list[ReviewedPage]:
+    checked, order = checks(store, (page["id"] for page in pages)), get_args(Checked)
+    for page in pages:
+        page["checked"] = checked[page["id"]]
+    return sorted(pages, key=lambda page: order.index(page["checked"]))
 
 
 def read_rules(store: Store) -> Rules:

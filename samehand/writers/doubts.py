@@ -53,7 +53,9 @@ def suggestions(store: Store, group: str | None = None) -> list[Suggestion]:
     pages, found = store.pages([end for doubt in doubts for end in doubt[1:3]]), {}
     for log10_lr, *pair, reason in doubts:
         if all(end in pages for end in pair) and pair[1] not in decided_apart(rules, {pair[0]}):
-            a, b = sorted((pages[end] for end in pair), key=lambda page: (page.group != group, not page.group))
+            a, b = sorted(
+                (pages[end] for end in pair), key=lambda page: (page.group != (group or page.group), not page.group)
+            )
             hands = frozenset(page.group or page.id for page in (a, b))
             if len(hands) == 2 and hands not in found and not (a.writer_key and b.writer_key):
                 strength = Finding("inconclusive", log10_lr).strength

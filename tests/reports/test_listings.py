@@ -66,6 +66,7 @@ def test_volume_has_every_leaf_in_order_and_a_writer_has_dates_and_sources(held,
     assert writer["timeline"] == [{"years": [1440, 1460], "pages": 1}, {"years": [1452, 1452], "pages": 1}]
     assert writer["names"] == [{"name": "Anne Smith", "writer_from": "catalogue", "pages": 1, "catalogue": "hands.csv"}]
     named = held.name("A", "The clerk", note="signed on f. 3")
-    (name,) = samehand("group", "--writer", "A", "--archive", held.location, "--json").records[0]["names"]
+    name, overruled = samehand("group", "--writer", "A", "--archive", held.location, "--json").records[0]["names"]
     assert (name["writer_from"], name["pages"], name["decision"]) == ("person", 3, named["id"])
+    assert (overruled["name"], overruled["pages"]) == ("Anne Smith", 0)
     assert "signed on f. 3" in samehand("group", "--writer", "A", "--archive", held.location).out

@@ -5,6 +5,7 @@ SAMEHAND_TEST_BROWSER=firefox takes Firefox in any case.
 """
 
 import asyncio
+import base64
 import os
 import shutil
 import subprocess
@@ -23,6 +24,15 @@ CHROMIUM_FLAGS = [
 ]
 # Firefox's package leaves these to the system.
 FIREFOX_PACKAGES = ["firefox", "gtk3", "alsa-lib", "dbus", "xorg-libxtst"]
+HAND_OVER = """([type, files]) => {
+    const data = new DataTransfer();
+    for (const [name, content] of files) {
+        data.items.add(new File([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))], name));
+    }
+    const event = new Event(type, { bubbles: true, cancelable: true });
+    event[type === "drop" ? "dataTransfer" : "clipboardData"] = data;
+    document.body.dispatchEvent(event);
+}"""
 
 
 def launch(playwright):
@@ -53,3 +63,22 @@ def installed_firefox():
             pool.submit(asyncio.run, fetch()).result()
         (folder / "complete").touch()
     return folder
+
+
+def drop(tab, *paths):
+    """Drag files or folders onto the page. Only Chromium takes a real drag from a test; others get its event."""
+    tab.locator("h1").first.wait_for(state="attached")
+    if tab.context.browser.browser_type.name == "chromium":
+        session = tab.context.new_cdp_session(tab)
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        for type_ in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": type_, "x": 8, "y": 200, "data": data})
+    elif paths[0].is_dir():
+        tab.locator("[webkitdirectory]").set_input_files(paths)
+    else:
+        hand_over(tab, "drop", *paths)
+
+
+def hand_over(tab, type_, *paths):
+    """A drop or a paste, as an event that the test makes."""
+    tab.evaluate(HAND_OVER, [type_, [[path.name, base64.b64encode(path.read_bytes()).decode()] for path in paths]])

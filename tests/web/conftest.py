@@ -81,6 +81,7 @@ def library(tmp_path_factory, jpeg):
         manifest = {
             "@type": "sc:Manifest",
             "label": "A letter",
+            "related": "https://library.example/letter",
             "attribution": "By the Library",
             "sequences": [{"canvases": canvases}],
         }

@@ -25,6 +25,15 @@ def decisions(site: WritableSite, group: str | None = None) -> Response:
     return _table("decisions", site.archive.decisions(group=group))
 
 
+@routes.get("/suggestions", **gives_file("text/csv"))
+def suggestions(site: TheSite) -> Response:
+    def row(suggestion: Mapping[str, Any]) -> dict[str, Any]:
+        sides = {f"{side} {key}": suggestion[side][key] for side in "ab" for key in ("id", "source", "group", "writer")}
+        return sides | {key: suggestion[key] for key in ("log10_lr", "strength", "reason")}
+
+    return _table("suggestions", map(row, site.shown(site.archive.suggestions())))
+
+
 @routes.get("/volume", **gives_file("text/csv"))
 def volume(site: TheSite, page: PageId) -> Response:
     """Every leaf of the volume that a page is in."""

@@ -31,7 +31,7 @@ CHUNK = 2**16
 def search_report(site: TheSite, page: PageId, options: Searching) -> Response:
     record, report = search(site, page, options), StringIO()
     with site.drawing:
-        query = site.exhibit(page, region_of(options.region)).query
+        query = site.query(page, region_of(options.region))
         site.archive.search_report([record], query, report, **vars(options) | {"region": None})
     return report_file("search", report)
 

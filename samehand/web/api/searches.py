@@ -39,6 +39,7 @@ class SearchOptions:
     all: Annotated[bool, Query(description="Keep rejected hits. Only the first 20 then get a verdict.")] = False
     other_volumes: bool = False
     one_per: Literal["volume", "writer"] | None = None
+    whole_hand: Annotated[bool, Query(description="Every page in the hand, however many. `top` is ignored.")] = False
     counts: bool = False
     verify: Annotated[bool, Query(description="False gives the ranking at once, with null verdicts.")] = True
     method: Method = "best"
@@ -50,8 +51,8 @@ Searching = Annotated[SearchOptions, Depends()]
 
 @routes.get("/search", **gives(SearchRecord))
 def search(site: TheSite, page: PageId, options: Searching) -> SearchRecord:
-    """The record that `samehand search --json` prints."""
-    query = site.exhibit(page, region_of(options.region)).query
+    """The record that `samehand search --json` prints. `page` may also be a group's id."""
+    query = site.query(page, region_of(options.region))
     chosen = vars(options) | {"region": None, "where": site.conditions(options.where)}
     # A wait for the workers takes no core, and must not hold up the requests that need none of them.
     with nullcontext() if site.archive.broker and options.verify else site.working:

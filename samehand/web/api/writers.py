@@ -1,11 +1,21 @@
 """Candidate writers, and people's decisions about them."""
 
+import math
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, StringConstraints
 
-from samehand.records import DecidedWriter, DecisionList, DecisionRecord, JobRecord, WriterList, WriterProfile
+from samehand.records import (
+    DecidedWriter,
+    DecisionList,
+    DecisionRecord,
+    JobRecord,
+    ReviewList,
+    SuggestionList,
+    WriterList,
+    WriterProfile,
+)
 from samehand.reports import drawing
 from samehand.web.api.pages import picture_response
 from samehand.web.api.parameters import Finding, Limit, Offset, TheSite, WritableSite, gives, gives_file, stretch
@@ -15,6 +25,7 @@ from samehand.web.site import Site
 routes = APIRouter(prefix="/writers", tags=["writers"])
 
 PAGES_FOR_SHAPES = 4
+TYPICAL_PAGES = 6
 
 
 class Deciding(BaseModel):
@@ -58,6 +69,13 @@ def list_writers(
 ) -> WriterList:
     """`groups`, largest first. With `text`, those that have a page which it finds."""
     return site.archive.writers(text=text, offset=offset, limit=limit)
+
+
+@routes.get("/suggestions", **gives(SuggestionList))
+def suggestions(site: TheSite, group: str | None = None, offset: Offset = 0, limit: Limit = 100) -> SuggestionList:
+    """The joins that grouping found too doubtful to make, the strongest first: all, or those of one group."""
+    found, place = stretch(site.archive.suggestions(group), offset, limit)
+    return SuggestionList(suggestions=site.shown(found), **place)
 
 
 @routes.post("/regroup", status_code=202)
@@ -123,6 +141,18 @@ def one_writer(site: TheSite, group: str) -> WriterProfile:
     return site.shown(profile)
 
 
+@routes.get("/{group}/review", **gives(ReviewList))
+def review(site: WritableSite, group: str, offset: Offset = 0, limit: Limit = 100) -> ReviewList:
+    """Its `pages`: those that have joined since people last looked, then the most doubtful."""
+    with site.working:
+        pages = site.archive.review(group)
+    # Only the least alike pages of a large group are weighed, so those without a ratio fit best.
+    fitting = sorted(pages, key=lambda page: math.inf if page["log10_lr"] is None else page["log10_lr"])[::-1]
+    typical = [page["id"] for page in fitting if page["checked"] != "new"] or [page["id"] for page in fitting]
+    found, place = stretch(pages, offset, limit)
+    return ReviewList(pages=found, typical=typical[:TYPICAL_PAGES], **place)
+
+
 @routes.post("/{group}/name", **gives(DecidedWriter))
 def name(site: WritableSite, group: str, naming: Naming) -> DecidedWriter:
     return _decided(site, site.archive.name(_group(site, group), naming.name, note=naming.note))
@@ -147,8 +177,7 @@ def letter_shapes(site: TheSite, group: str, shapes: Annotated[int, Query(ge=1, 
 
 def _group(site: Site, group: str) -> str:
     """Checked, since the archive would take a file's name too."""
-    is_held = group.strip() and site.archive.pages(where={"group": group}, limit=1)["total"]
-    return group if is_held else site.archive.writer(group)["id"]  # which raises
+    return group if site.has_group(group) else site.archive.writer(group)["id"]  # which raises
 
 
 def _about_pages(decision: DecisionRecord) -> dict[str, Any]:

@@ -14,6 +14,9 @@ export const apiUrl = (path, parameters = {}) => `api/${path}${encode(parameters
 export const address = (view, parameters = {}) => `#/${view}${encode(parameters)}`;
 export const pictureUrl = (id, kind, parameters) => apiUrl(`pages/${encodeURIComponent(id)}/${kind}`, parameters);
 
+export const writerPath = (id) => `writers/${encodeURIComponent(id)}`;
+export const redraw = () => dispatchEvent(new HashChangeEvent("hashchange"));
+
 export function go(view, parameters) {
   location.hash = address(view, parameters);
 }
@@ -35,13 +38,29 @@ const request = async (url, options) => (await respond(url, options)).json();
 
 export const get = (path, parameters, signal) => request(apiUrl(path, parameters), { signal });
 
-export const post = (path, body = {}, signal) =>
-  request(
-    apiUrl(path),
-    body instanceof FormData
-      ? { method: "POST", body, signal }
-      : { method: "POST", body: JSON.stringify(body), signal, headers: { "Content-Type": "application/json" } },
-  );
+const [MAX_RECALLED, RECALL_MS] = [12, 120_000];
+const recalled = new Map();
+
+/** `get`, for what is slow to work out. Paging on and going Back have the same answer, until anything is posted. */
+export async function recall(path, parameters, signal) {
+  const url = apiUrl(path, parameters);
+  if (!(recalled.get(url)?.until > Date.now())) {
+    recalled.set(url, { answer: await request(url, { signal }), until: Date.now() + RECALL_MS });
+  }
+  const { answer } = recalled.get(url);
+  if (recalled.size > MAX_RECALLED) recalled.delete(recalled.keys().next().value);
+  return answer;
+}
+
+export const forget = () => recalled.clear();
+
+export function post(path, body = {}, signal) {
+  const json = !(body instanceof FormData) && {
+    body: JSON.stringify(body),
+    headers: { "Content-Type": "application/json" },
+  };
+  return request(apiUrl(path), { method: "POST", body, signal, ...json }).finally(forget);
+}
 
 /** What this server allows: filled in once, before the first view is drawn. */
 export const server = { read_only: true, largest_upload: Infinity };

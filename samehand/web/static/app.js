@@ -5,21 +5,51 @@ import { archiveView } from "./archive.js";
 import { compareView } from "./compare.js";
 import { el, fill, lineForm, notify, problem } from "./dom.js";
 import { formsView } from "./forms.js";
+import { pagesView } from "./pages.js";
+import { reviewView } from "./review.js";
 import { searchView } from "./search.js";
 import { volumeView } from "./volume.js";
-import { count } from "./words.js";
-import { writersView } from "./writers.js";
+import { capital, count } from "./words.js";
+import { writerView } from "./writer.js";
+import { historyView, mergesView, ungroupedView, writersView } from "./writers.js";
 
+// Each view, and the part of the menu that it lies under.
 const VIEWS = {
-  search: searchView,
-  compare: compareView,
-  forms: formsView,
-  writers: writersView,
-  volume: volumeView,
-  archive: archiveView,
+  search: [searchView, "search"],
+  compare: [compareView, "compare"],
+  forms: [formsView, "compare"],
+  writers: [(context) => (context.parameters.group ? writerView : writersView)(context), "writers"],
+  review: [reviewView, "writers"],
+  merges: [mergesView, "writers"],
+  ungrouped: [ungroupedView, "writers"],
+  history: [historyView, "writers"],
+  pages: [pagesView, "pages"],
+  volume: [volumeView, "pages"],
+  archive: [archiveView, "archive"],
 };
 const main = document.getElementById("view");
+const scrolled = new Map(); // by entry of the browser's history
 let leaving = new AbortController();
+let shown = {};
+
+/** Back, and drawing again, return to where the window was. Paging or narrowing a list keeps that list in sight. */
+function placeToShow(subject) {
+  scrolled.set(shown.entry, scrollY);
+  const list = subject === shown.subject && main.querySelector(".shelf");
+  if (!history.state) history.replaceState(Math.random(), "");
+  shown = { entry: history.state, subject };
+  return scrolled.get(shown.entry) ?? (list ? scrollY + Math.min(0, list.getBoundingClientRect().top) : 0);
+}
+
+/** A view fills in bit by bit, so the place is taken again as it grows, until the user moves. */
+function scrollBack(place, signal) {
+  const growing = new ResizeObserver(() => scrollTo(0, place));
+  scrollTo(0, place);
+  if (place) growing.observe(main);
+  signal.addEventListener("abort", () => growing.disconnect());
+  for (const type of ["wheel", "pointerdown", "keydown"])
+    addEventListener(type, () => growing.disconnect(), { signal });
+}
 
 async function draw() {
   leaving.abort();
@@ -27,24 +57,34 @@ async function draw() {
   const { signal } = leaving;
   const [, path, query] = location.hash.match(/^#\/(\w*)\??(.*)/) ?? [];
   const name = Object.hasOwn(VIEWS, path) ? path : "search";
+  const [view, part] = VIEWS[name];
   const found = new URLSearchParams(query);
   const parameters = { ...Object.fromEntries(found), where: found.getAll("where") };
+  const place = placeToShow([name, ...["page", "group", "a", "b"].map((key) => parameters[key])].join());
   for (const link of document.querySelectorAll(".masthead nav a")) {
-    link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+    link.ariaCurrent = link.hash === `#/${part}` ? "page" : null;
   }
-  document.title = `${name[0].toUpperCase()}${name.slice(1)} · samehand`;
+  document.title = `${capital(name)} · samehand`;
   if (document.querySelector("#notice.error")) notify();
+  for (const open of document.querySelectorAll("dialog")) open.close();
   const show = (...children) => {
     signal.throwIfAborted();
     fill(main, children);
     if (document.activeElement === document.body) main.focus({ preventScroll: true });
-    scrollTo(0, 0);
+    scrollBack(place, signal);
   };
   try {
-    await VIEWS[name]({ parameters, show, signal });
+    await view({ parameters, show, signal });
   } catch (error) {
-    if (!signal.aborted) show(problem(error), el("p", {}, el("a", { href: "#/search" }, "Start a new search")));
+    if (!signal.aborted) show(problem(error), el("p", {}, el("a", { href: `#/${part}` }, `Back to ${capital(part)}`)));
   }
+}
+
+function closeMenu({ type, key, target }) {
+  const menu = document.querySelector(".facet[open]");
+  if (!menu || (type === "click" ? menu.contains(target) : key !== "Escape")) return;
+  menu.open = false;
+  if (key) menu.firstChild.focus();
 }
 
 function askForToken() {
@@ -74,4 +114,6 @@ async function start() {
 
 // A file dropped where no view takes it must not replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+for (const type of ["click", "keydown"]) addEventListener(type, closeMenu);
+history.scrollRestoration = "manual";
 start();

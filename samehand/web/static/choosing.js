@@ -4,6 +4,22 @@ import { formOf, post } from "./api.js";
 import { button, el, guarded, lineForm, notify } from "./dom.js";
 
 const isAddress = (text) => /^https?:\/\/\S+$/i.test(text);
+const named = (file, name) => (name === file.name ? file : new File([file], name));
+
+/** The files of a dropped entry, each named by its path. Hidden ones in a folder are left. */
+async function filesIn(entry) {
+  if (entry.isFile) return [named(await new Promise(entry.file.bind(entry)), entry.fullPath.slice(1))];
+  const [reader, entries] = [entry.createReader(), []];
+  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length;) entries.push(...some);
+  return (await Promise.all(entries.filter(({ name }) => !name.startsWith(".")).map(filesIn))).flat();
+}
+
+async function filesOf(data) {
+  const entries = [...data.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
+  return entries.some((entry) => entry.isDirectory)
+    ? (await Promise.all(entries.map(filesIn))).flat()
+    : [...data.files];
+}
 
 /** Hand the files, or the address, that is dropped on `target` or pasted there to `take`. */
 export function acceptDrops(target, take, signal) {
@@ -14,7 +30,7 @@ export function acceptDrops(target, take, signal) {
     if (!data.files.length && (!isAddress(text) || event.target.closest?.("input"))) return;
     event.preventDefault();
     event.stopPropagation();
-    await take(data.files.length ? [...data.files] : text);
+    await take(data.files.length ? await filesOf(data) : text);
   });
   target.addEventListener("drop", receive, { signal });
   target.addEventListener("paste", receive, { signal });
@@ -27,7 +43,7 @@ const sending = new Map();
 /** Send files or an address as a query, and give its id. It replaces any that is still on its way to the same `slot`. */
 export async function sendQuery(given, slot = "") {
   const typed = typeof given === "string";
-  if (!typed && given.length > 1) throw new Error("Drop one scan at a time.");
+  if (!typed && given.length !== 1) throw new Error("Drop one scan at a time. Folders are added in the Archive view.");
   sending.get(slot)?.abort();
   const { signal } = sending.set(slot, new AbortController()).get(slot);
   notify(`Reading ${typed ? given : given[0].name}…`);
@@ -39,20 +55,30 @@ export async function sendQuery(given, slot = "") {
   return query.id;
 }
 
-export function dropZone({ title, advice, action, multiple = false }, take) {
+/** A button, and the hidden input that it opens. */
+export function filePicker(label, take, { primary, ...attributes } = {}) {
   const picked = guarded(async () => {
-    const files = [...picker.files];
+    const files = [...picker.files].map((file) => named(file, file.webkitRelativePath || file.name));
     picker.value = "";
-    if (files.length) await take(files);
+    if (files.length) await take(files.filter((file) => !file.name.includes("/.")));
   });
-  const picker = el("input", { type: "file", hidden: true, multiple, onchange: picked });
+  const picker = el("input", { type: "file", hidden: true, ...attributes, onchange: picked });
+  return [button(label, () => picker.click(), { class: primary && "primary" }), picker];
+}
+
+export function dropZone({ title, advice, action, multiple = false }, take, ...more) {
   return el(
     "div",
     { class: "drop" },
     el("h2", {}, title),
     el("p", { class: "quiet" }, advice),
-    button(multiple ? "Choose files" : "Choose a file", () => picker.click(), { class: "primary" }),
-    picker,
+    el(
+      "div",
+      { class: "buttons" },
+      filePicker(multiple ? "Choose files" : "Choose a file", take, { multiple, primary: true }),
+      multiple && filePicker("Choose a folder", take, { webkitdirectory: true }),
+    ),
+    more,
     lineForm({ label: "IIIF manifest, canvas or image address", action, type: "url", required: true }, take),
   );
 }
@@ -66,7 +92,7 @@ export function leafPicker(page, choose) {
   return el(
     "label",
     { class: "line" },
-    "Page",
+    `Page ${page.leaves.findIndex((leaf) => leaf.id === page.id) + 1} of ${page.leaves.length}`,
     el("select", { onchange: (event) => choose(event.target.value) }, options),
   );
 }

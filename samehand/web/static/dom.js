@@ -97,15 +97,16 @@ export function toggle(label, checked, handler) {
   return el("label", { class: "toggle" }, el("input", { type: "checkbox", role: "switch", checked, onchange }), label);
 }
 
-/** A one-line form: a text box and its button. */
+/** A text box and its button. It is no `form`, since it may stand in a dialog's. */
 export function lineForm({ label, action, ...input }, handler) {
-  const box = el("input", { type: "text", "aria-label": label, placeholder: label, ...input });
-  return el(
-    "form",
-    { class: "line", onsubmit: single(() => handler(box.value.trim())) },
-    box,
-    el("button", {}, action),
-  );
+  const submit = single(() => box.reportValidity() && handler(box.value.trim()));
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    submit();
+  };
+  const box = el("input", { type: "text", "aria-label": label, placeholder: label, ...input, onkeydown });
+  return el("div", { class: "line" }, box, el("button", { type: "button", onclick: submit }, action));
 }
 
 export const waiting = (text) => el("p", { class: "waiting", role: "status" }, text);

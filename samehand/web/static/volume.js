@@ -1,70 +1,68 @@
-// A volume as a strip of pages, coloured by hand.
+// A volume as a strip of leaves, coloured by hand.
 
 import { address, get } from "./api.js";
 import { el, fill } from "./dom.js";
-import { paging, strip } from "./listing.js";
-import { baseName, count, groupName } from "./words.js";
+import { heading, paging, strip } from "./listing.js";
+import { handDownloads, saveButton } from "./saving.js";
+import { baseName, capital, count, groupName } from "./words.js";
 
 const LEAVES = 2000;
-const MOST_RUNS_DRAWN = 200;
+const NO_GROUP = { indexed: "In no group", skipped: "No handwriting", failed: "Could not be read" };
 
 // Steps of the golden angle keep neighbouring hands far apart in hue.
 const colour = (index) => `oklch(${index % 2 ? 72 : 58}% 0.11 ${(250 + index * 137.5) % 360})`;
 
 export async function volumeView({ parameters, show, signal }) {
   const volume = await get("volume", { page: parameters.page, offset: parameters.offset, limit: LEAVES }, signal);
-  const hands = [...new Set(volume.pages.map((page) => page.group).filter(Boolean))];
-  const paint = (node, group) => {
+  const names = new Map();
+  for (const { group, writer } of volume.runs) if (group) names.set(group, names.get(group) ?? writer);
+  const hands = [...names.keys()];
+  const hand = ({ group, status }) => (group ? groupName({ id: group, name: names.get(group) }) : NO_GROUP[status]);
+  const paint = (node, { group, status }) => {
     if (group) node.style.background = colour(hands.indexOf(group));
+    node.classList.toggle("unwritten", status !== "indexed");
     return node;
   };
-  const hand = (page) => (page.group ? groupName({ id: page.group, name: page.group_name }) : "In no group");
   const preview = el("figure", { class: "preview" });
-  const point = (page) =>
-    fill(preview, strip(page.id, { narrow: true }), el("figcaption", {}, el("b", {}, page.name), ` · ${hand(page)}`));
-  const current = volume.pages.find((page) => page.id === parameters.page) ?? volume.pages[0];
-  const leaves = volume.pages.map((page) => {
+  const point = (leaf) =>
+    fill(
+      preview,
+      leaf.status === "indexed" ? strip(leaf.id, { narrow: true }) : el("p", { class: "strip" }, capital(leaf.reason)),
+      el("figcaption", {}, el("b", {}, leaf.name), ` · ${hand(leaf)}`),
+    );
+  const current = volume.pages.find((leaf) => leaf.id === parameters.page) ?? volume.pages[0];
+  const leaves = volume.pages.map((leaf) => {
     const attributes = {
-      href: address("search", { page: page.id }),
-      "aria-label": `${page.name}: ${hand(page)}`,
-      "aria-current": page === current && "true",
-      tabindex: page === current ? 0 : -1,
+      href: leaf.status === "indexed" && address("search", { page: leaf.id }),
+      "aria-label": `${leaf.name}: ${hand(leaf)}`,
+      "aria-current": leaf === current && "true",
+      tabindex: leaf === current ? 0 : -1,
     };
-    return paint(el("a", { ...attributes, onpointerenter: () => point(page), onfocus: () => point(page) }), page.group);
+    return paint(el("a", { ...attributes, onpointerenter: () => point(leaf), onfocus: () => point(leaf) }), leaf);
   });
   const step = ({ key, target }) =>
     ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.focus();
-
-  const runs = []; // as in `samehand group`, a page in no group changes nothing
-  for (const page of volume.pages.filter(({ group }) => group)) {
-    if (runs.length && runs.at(-1)[0].group === page.group) runs.at(-1).push(page);
-    else runs.push([page]);
-  }
   const row = (run) => {
-    const [first, last] = [run[0], run.at(-1)];
+    const name = run.group ? el("a", { href: address("writers", { group: run.group }) }, hand(run)) : hand(run);
     return el(
-      "tr",
-      {},
-      el(
-        "td",
-        {},
-        paint(el("span", { class: "swatch" }), first.group),
-        el("a", { href: address("writers", { group: first.group }) }, hand(first)),
-      ),
-      el("td", {}, first === last ? first.name : `${first.name} to ${last.name}`),
-      el("td", {}, count(run.length, "page")),
+      "li",
+      { class: !run.group && "quiet" },
+      el("span", {}, paint(el("span", { class: "swatch" }), run), name),
+      el("span", {}, run.pages > 1 ? `${run.first} to ${run.last}` : run.first),
+      el("span", { class: "quiet" }, count(run.pages, "page")),
     );
   };
   if (current) point(current);
+  const { offset, next_offset: next, total } = volume;
   show(
-    el(
-      "header",
-      { class: "heading" },
+    heading(
+      baseName(volume.volume),
+      `${count(total, "page")} · ${count(hands.length, "hand")} grouped`,
+      handDownloads([], null, parameters.page),
       el(
-        "div",
-        {},
-        el("h1", {}, baseName(volume.volume)),
-        el("p", { class: "quiet" }, `${count(volume.total, "page")} · ${count(hands.length, "hand")} grouped`),
+        "span",
+        { class: "links" },
+        saveButton("Download the leaves", "lists/volume", { page: parameters.page }, { class: "plain" }),
       ),
     ),
     el(
@@ -72,31 +70,12 @@ export async function volumeView({ parameters, show, signal }) {
       { class: "leaves", "aria-label": "Pages by hand. Arrow keys move along the volume.", onkeydown: step },
       leaves,
     ),
-    paging(
-      "volume",
-      { ...parameters, offset: volume.offset },
-      { step: LEAVES, next: volume.next_offset, total: volume.total },
-    ),
+    paging("volume", { ...parameters, offset }, { step: LEAVES, next, total }),
     el(
       "div",
       { class: "volume" },
       preview,
-      el(
-        "section",
-        {},
-        el("h2", {}, "Where the hand changes"),
-        !runs.length &&
-          el(
-            "p",
-            { class: "quiet" },
-            "None of these pages is in a group. See ",
-            el("a", { href: address("writers") }, "Writers"),
-            ".",
-          ),
-        el("table", {}, el("tbody", {}, runs.slice(0, MOST_RUNS_DRAWN).map(row))),
-        runs.length > MOST_RUNS_DRAWN &&
-          el("p", { class: "quiet" }, `The strip shows ${runs.length - MOST_RUNS_DRAWN} more changes.`),
-      ),
+      el("section", {}, el("h2", {}, "Where the hand changes"), el("ol", { class: "rows runs" }, volume.runs.map(row))),
     ),
   );
 }
