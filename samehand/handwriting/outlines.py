@@ -3,6 +3,7 @@
 import struct
 import zlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from types import ModuleType
 from typing import Self
@@ -63,7 +64,7 @@ class Outlines:
     def size_on_page(self) -> float:
         return self.size * self.scale_on_page
 
-    @property
+    @cached_property
     def scale_on_page(self) -> float:
         """Pixels of the page for each traced pixel, amid the writing."""
         middle = self.points[self.starts[:-1]].mean(axis=0) if len(self) else (0, 0)

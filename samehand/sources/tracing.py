@@ -40,4 +40,6 @@ def lack_of_writing(outlines: Outlines) -> str | None:
     """Why these outlines cannot stand for a hand, if they cannot."""
     if outlines.amount >= MIN_WRITING:
         return None
+    if outlines.flaw and not len(outlines):
+        return f"no handwriting was found, but the scan is poor: {outlines.flaw}"
     return "too little writing: less than two short words" if len(outlines) else "no handwriting was found"

@@ -8,7 +8,7 @@ from samehand.handwriting.model import Model
 
 WRITERS = 1, 3
 # Hands that are much alike, such as 5 and 6, are left as one.
-UNLIKE_THE_NEXT = 1, 3, 15, 17
+UNLIKE_THE_NEXT = 1, 3, 15, 19
 
 
 def hands(grey):

@@ -129,7 +129,7 @@ def _outer_borders(
 
 
 def _perimeter(ink: Bits, words_in_row: int) -> int:
-    """Sides of ink pixels that face paper, or a few more. Each step of an outline passes a different one."""
+    """Sides of ink pixels that face paper, or a few more."""
     run_starts = ink & ~(ink << np.uint64(1)), ink[words_in_row:] & ~ink[:-words_in_row]
     return 2 * sum(int(np.bitwise_count(bits).sum()) for bits in run_starts)
 
@@ -142,7 +142,8 @@ def trace_ink(ink: NDArray[np.uint8]) -> tuple[NDArray[np.int16], NDArray[np.int
     padded = np.zeros((len(ink) + 2, width // 8), np.uint8)
     padded[1:-1, MARGIN // 8 : MARGIN // 8 + rows.shape[1]] = rows
     bits = padded.view(np.uint64).ravel()
-    room = _perimeter(bits, width // 64)
+    room = 4 * int(np.bitwise_count(bits).sum())  # each step of an outline passes a different side of an ink pixel
+    room = room if room <= MAX_PERIMETER else _perimeter(bits, width // 64)
     trail, starts, ties = _borders(bits, width, room) if room <= MAX_PERIMETER else _borders(bits[:0], width, 0)
     order = np.argsort(_outer_borders(trail, starts, ties, width, len(bits)), kind="stable")
     return gather(trail, starts, order), starts_of(np.diff(starts)[order]), ties[order] >= 0

@@ -23,7 +23,7 @@ HAND, PRINT, CLUTTER = range(3)
 TURNS = slice(3, 7)
 SIZE_ERROR, MIRRORED = 7, 8
 
-MAX_VOTES = 1600
+MAX_VOTES = 1200
 # Votes are averaged this far along and across the line, in writing sizes.
 REACH = (5.0, 1.0)
 # One neighbourhood counts for no more than these log odds.
@@ -53,6 +53,8 @@ AS_SCANNED = 0.33
 SETTLED = 0.2
 # They are also judged again if it had less than this share of the votes.
 OUTVOTED = 0.4
+# With this share it is not even measured again.
+NEARLY_ALL = 0.95
 # One neighbourhood says little about size, so the network's estimates shrink towards 0 by about this factor.
 SIZE_GAIN = 1.9
 # Keeps the sizes level with those of ink version 3, whose pages are still compared with these.
@@ -76,6 +78,16 @@ class Sorted(NamedTuple):
     votes: Votes  # on all the marks
 
     @property
+    def share(self) -> float:
+        """Of the marks, by length."""
+        return float(self.votes.kept.sum()) / max(1, len(self.votes.kept))
+
+    @property
+    def lettering(self) -> float:
+        """Mean log odds that it is handwriting and not clutter."""
+        return _odds(self.votes.outputs[self.votes.kept], CLUTTER)
+
+    @property
     def mirrored(self) -> float:
         """Mean log odds that it is seen from the back of the leaf. They mean nothing if its lines are not level."""
         return float(self.votes.outputs[self.votes.kept, MIRRORED].sum()) / max(1, self.votes.kept.sum())
@@ -90,7 +102,8 @@ def shipped_network() -> Network:
 def handwriting_of(marks: Outlines, dark: Grey | None = None) -> Sorted:
     """The handwriting among the marks, measured afresh. `dark`, their frame, tells what shows through the leaf."""
     keep, votes = _sort(marks, dark)
-    judged_at, outputs, marks = marks.size, votes.outputs[votes.kept], measured(marks.select(keep))
+    judged_at, outputs, marks = marks.size, votes.outputs[votes.kept], marks.select(keep)
+    marks = marks if len(outputs) > NEARLY_ALL * len(votes.kept) else measured(marks)
     if len(outputs) and (abs(np.log(marks.size / judged_at)) > SETTLED or votes.kept.mean() < OUTVOTED):
         keep, again = _sort(marks, dark)
         judged_at, outputs, marks = marks.size, again.outputs[again.kept], measured(marks.select(keep))

@@ -66,9 +66,9 @@ def sharp_edged(marks: Outlines, dark: Grey) -> NDArray[np.bool_]:
     """For each outer outline, whether its component's edges are as crisp as ink on this side of the leaf."""
     if not len(marks):
         return np.zeros(0, bool)
-    stride, width = 7, dark.shape[1]
+    stride, width = 11, dark.shape[1]
     places = marks.points[::stride] @ np.array([1, width])
     around = dark.take(np.array([[0], [1], [-1], [width], [-width]]) + places, mode="clip")
     owners = np.repeat(marks.components(), np.diff(-(-marks.starts // stride)))
     edges = np.bincount(owners, np.ptp(around, axis=0), len(marks)) / np.bincount(owners, minlength=len(marks)).clip(1)
-    return edges >= SOFTEST_EDGE * np.quantile(edges[owners], 0.6)
+    return np.asarray(edges >= SOFTEST_EDGE * np.sort(edges[owners[::8]])[int(0.6 * len(owners) / 8)])

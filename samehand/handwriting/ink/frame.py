@@ -15,7 +15,7 @@ from samehand.handwriting.outlines import LONGEST_SIDE, MAX_PIXELS, Outlines
 
 # Writing sizes, in pixels, that are traced as they are. Smaller writing is enlarged and larger reduced.
 SMALLEST_SIZE, LARGEST_SIZE = 16, 36
-MAX_ENLARGEMENT = 3.0
+MIN_ENLARGEMENT, MAX_ENLARGEMENT = 1.2, 3.0
 # In writing sizes. Smaller components are specks and dots.
 SMALLEST_COMPONENT = 0.3
 # A longer one, whose outline is less than this many times its span, is a bare line: hatching, a fold or an edge.
@@ -32,7 +32,8 @@ class Frame:
 
 
 def scale_for(size: float) -> float:
-    return min(float(np.clip(size, SMALLEST_SIZE, LARGEST_SIZE)) / size, MAX_ENLARGEMENT)
+    scale = min(float(np.clip(size, SMALLEST_SIZE, LARGEST_SIZE)) / size, MAX_ENLARGEMENT)
+    return 1.0 if 1 < scale < MIN_ENLARGEMENT else scale
 
 
 def framed(
@@ -89,7 +90,7 @@ def marks_of(frame: Frame, ink: Grey, size: float | None = None) -> Outlines:
         points, starts, holes = trace_ink(ink)
         return replace(marks, points=points, starts=starts, holes=holes)
 
-    if erase_rules(ink, marks.points, marks.size):
+    if erase_rules(ink, marks):
         marks = traced_again()
     if erase_strokes(ink, marks):
         marks = traced_again()
@@ -97,4 +98,4 @@ def marks_of(frame: Frame, ink: Grey, size: float | None = None) -> Outlines:
     lines = (spans > LONGEST_DASH * marks.size) & (marks.lengths() < PLAIN_OUTLINE * spans)
     marks = marks.select(marks.holes | ((spans > SMALLEST_COMPONENT * marks.size) & ~lines))
     marks = marks.select(marks.holes | sharp_edged(marks, frame.dark))
-    return marks if size else measured(marks)
+    return replace(measured(marks), size=size) if size else measured(marks)

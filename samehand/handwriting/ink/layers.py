@@ -16,7 +16,7 @@ NEARBY = 5.0
 # The other layer has this share of the votes there, and they are this much more often against handwriting.
 MIN_SHARE = 0.07
 MIN_CONTRAST = 0.4
-MIN_VOTES, MAX_VOTES = 20, 800
+MIN_VOTES, MAX_VOTES = 20, 600
 # Ink is told by its darkness, less these shares of what is wider than a pen's stroke.
 WIDE_SHARES = (0.0, 0.5, 1.0)
 WIDE = 5  # pixels
@@ -39,7 +39,7 @@ def upper_layer(dark: Grey, found: Sorted) -> Grey | None:
     written[tuple(cells[:, kept & (against < 0)])] = 1
     near = cv2.dilate(written, square(3))[tuple(cells)] > 0
     near = np.flatnonzero(near)[:: 1 + near.sum() // MAX_VOTES]
-    if len(near) < 3 * MIN_VOTES or (foreign[near] > 0.5).mean() < MIN_SHARE / 2 or min(dark.shape) < PATCH:
+    if len(near) < 3 * MIN_VOTES or (foreign[near] > 0.5).mean() < MIN_SHARE or min(dark.shape) < PATCH:
         return None
     corners = (places[near, ::-1] - PATCH // 2).clip(0, np.subtract(dark.shape, PATCH))
     patches = np.lib.stride_tricks.sliding_window_view(dark, (PATCH, PATCH))[tuple(corners.T)].reshape(-1, PATCH)

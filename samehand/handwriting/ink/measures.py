@@ -148,6 +148,17 @@ def line_angle(outlines: Outlines) -> float:
     )
 
 
+def inner_box(marks: Outlines, outer: float) -> NDArray[np.int16]:
+    """(2, 2): the corners that leave this share of the outlines, by length, beyond each side."""
+    places = np.sort(marks.points[:: 1 + len(marks.points) // 500], axis=0)
+    return places[[int(outer * len(places)), -1 - int(outer * len(places))]]
+
+
+def is_within(places: NDArray[np.integer], box: NDArray[np.int16]) -> NDArray[np.bool_]:
+    (x, y), ((left, top), (right, bottom)) = places.T, box
+    return np.asarray((left <= x) & (x <= right) & (top <= y) & (y <= bottom))
+
+
 def measured(outlines: Outlines) -> Outlines:
     size = writing_size(outlines.points, outlines.starts)
     return replace(outlines, size=size, skew=line_skew(outlines.points[:, 0], outlines.points[:, 1], size / 4))

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
-from samehand.handwriting.ink.measures import line_skew
+from samehand.handwriting.ink.measures import inner_box, is_within, line_skew
+from samehand.handwriting.outlines import Outlines
 
 # Pixels along a line that are judged together.
 BLOCK = 16
@@ -15,8 +16,11 @@ BEND_COST = 7.0
 # In writing sizes.
 MIN_GAIN = 7.0
 THICKEST = 0.25
-# Rules shorter in all than this share of the outlines, such as a page's edge, are not worth tracing the page again.
-MIN_SHARE = 0.01
+# Rules shorter in all than this share of the outlines are not worth tracing the page again. Nor are those beyond this
+# outer share of the marks, such as a page's edge.
+MIN_SHARE, OUTER = 0.008, 0.08
+# Of the outlines. A dotted rule breaks into pieces that cling to the letters, and shows in any band of them.
+BAND = 0.25
 
 
 @kernel
@@ -100,16 +104,33 @@ def _on_rules(x: NDArray[np.int32], y: NDArray[np.int32], lengths: NDArray[np.in
     return _on_best_tracks(through, cells, enough)
 
 
-def erase_rules(ink: NDArray[np.uint8], points: NDArray[np.int16], size: float) -> bool:
-    """Erase level and upright lines from `ink`, whose outlines are `points`, and say whether there were any."""
-    erased = False
-    for view, path in (ink, points), (ink.T, points[::-1, ::-1]):
-        x, y, lengths = _thin_runs(view, path, max(3, round(THICKEST * size)))
-        if len(x) > MIN_GAIN * size and (ruled := _on_rules(x, y, lengths, size)).sum() > MIN_SHARE * len(points):
+def _runs(ink: NDArray[np.uint8], points: NDArray[np.int16], upright: bool, thickest: int) -> NDArray[np.int32]:
+    """Those that could lie across level rules. For upright ones, x and y change places."""
+    return _thin_runs(ink.T, points[::-1, ::-1], thickest) if upright else _thin_runs(ink, points, thickest)
+
+
+def erase_rules(ink: NDArray[np.uint8], marks: Outlines) -> bool:
+    """Erase level and upright lines from `ink`, whose outlines are `marks`, and say whether there were any.
+
+    They are first sought in a sample, which is much quicker: the long or slender marks, and a band of all the others.
+    """
+    if not len(marks):
+        return False
+    spans, inner, erased = marks.boxes()[marks.components(), 2:], inner_box(marks, OUTER), False
+    thickest, enough = max(3, round(THICKEST * marks.size)), max(MIN_GAIN * marks.size, MIN_SHARE * len(marks.points))
+    band = abs(marks.starts[:-1] / len(marks.points) - 0.5) < BAND / 2
+    for upright in False, True:
+        (along, across), box = (spans.T[::-1], inner[:, ::-1]) if upright else (spans.T, inner)
+        likely = marks.select(band | (along > MIN_GAIN * marks.size) | (across <= thickest + 1))
+        runs = _runs(ink, likely.points, upright, thickest)
+        x, y, lengths = runs[:, is_within(runs[:2].T, box)]
+        if len(x) > enough and _on_rules(x - x.min(), y, lengths, marks.size).sum() > enough:
+            x, y, lengths = _runs(ink, marks.points, upright, thickest)
+            ruled = _on_rules(x, y, lengths, marks.size)
             # Thicker places are strokes that lie on the rule.
-            thickness = int(np.median(lengths[ruled])) + 1
+            thickness = int(np.median(lengths[ruled])) + 1 if ruled.any() else 0
             for depth in range(thickness):
                 chosen = ruled & (depth < lengths) & (lengths <= thickness)
-                view[y[chosen] + depth, x[chosen]] = 0
+                (ink.T if upright else ink)[y[chosen] + depth, x[chosen]] = 0
             erased = True
     return erased

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.handwriting.compiled import kernel
+from samehand.handwriting.ink.measures import inner_box, is_within
 from samehand.handwriting.outlines import Outlines
 
 # In writing sizes.
@@ -16,7 +17,7 @@ MIN_CLEAR = 0.3
 # Points of outline between the places from which a stroke is sought, and to each side of one to find its direction.
 SEEDS, CHORD = 40, 7
 # A few are tried first, from all but this outer share of the marks. They must erase this share of the outlines.
-TRIALS, INNER, MIN_ERASED = 80, 0.2, 0.005
+TRIALS, OUTER, MIN_ERASED = 50, 0.2, 0.012
 # In pixels.
 STEP, MAX_GAP = 0.7, 3
 # A track that is a pixel off the stroke's middle moves this share of the way back, and turns by this many radians.
@@ -94,10 +95,7 @@ def erase_strokes(ink: NDArray[np.uint8], marks: Outlines) -> bool:
     straight = (abs(before + after - 2 * seeds) < 2.1) & (abs(after - before) > 1.8 * CHORD)
     seeds, chords = seeds[straight], (after - before)[straight]
     # The edges of a book are long strokes too, but they run round the writing and are not worth following.
-    low, high = np.quantile(marks.points[::97], [INNER, 1 - INNER], axis=0)
-    inner = np.flatnonzero(
-        (low[0] < seeds.real) & (seeds.real < high[0]) & (low[1] < seeds.imag) & (seeds.imag < high[1])
-    )
+    inner = np.flatnonzero(is_within(points[places[straight]], inner_box(marks, OUTER)))
     trial = inner[:: 1 + len(inner) // TRIALS]
     if _erase(ink, seeds[trial], chords[trial], marks.size) < MIN_ERASED * len(marks.points):
         return False
