@@ -62,8 +62,11 @@ def measure(quick: bool) -> list[Figure]:
         with serving(folder) as (client, server), new_tab() as tab:
             large = view_seconds(tab, client, server)
     for name, seconds in large.items():
-        figures.append(Figure(f"{name}, {size:,} pages", seconds, "s"))
-        figures.append(Figure(f"{name}, over that with {SMALL:,} pages", seconds / small[name], "×", 3))
+        if name.startswith("a decision"):
+            figures.append(Figure(f"{name}, {size:,} pages", seconds, "s", 0.5))
+        else:
+            figures.append(Figure(f"{name}, {size:,} pages", seconds, "s"))
+            figures.append(Figure(f"{name}, over that with {SMALL:,} pages", seconds / small[name], "×", 3))
     return figures
 
 

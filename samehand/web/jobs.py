@@ -131,8 +131,10 @@ class Jobs:
             self._thread.join(timeout=10)
 
     def latest_first(self) -> list[Job]:
+        """Those under way come before all others."""
         with self._lock:
-            return list(reversed(self._jobs.values()))
+            latest = list(reversed(self._jobs.values()))
+            return sorted(latest, key=lambda job: job.state not in UNDER_WAY)
 
     def described(self, job: Job) -> KeptJob:
         with self._lock:

@@ -82,11 +82,14 @@ def _put_again(store: Store, id_: str, fields: dict[str, Any], model: "Model") -
         store.put(model.id, [StoredPage(change(page), outlines, description, store.thumbnails([id_]).get(id_), change)])
 
 
-def changes_under(store: Store, rules: Rules, ids: Iterable[str], moves: Groups) -> tuple[dict[str, Page], Changes]:
+def changes_under(
+    store: Store, rules: Rules, ids: Iterable[str], moves: Groups, *, whole_groups: bool = True
+) -> tuple[dict[str, Page], Changes]:
     """These pages and the rest of their groups, and the fields of theirs that the rules and the `moves` change."""
     found = store.pages(list({*ids, *moves}))
     pages = {id_: page for id_, page in found.items() if page.status == "indexed" or page.reason == NOT_HANDWRITING}
-    for batch in chunked({*(page.group for page in pages.values()), *moves.values()} - {None}, BATCH):
+    reached = {*(page.group for page in pages.values()), *moves.values()} - {None}
+    for batch in chunked(reached if whole_groups else (), BATCH):
         pages |= store.pages(
             [id_ for id_ in store.ids((INDEXED, equal("group", *map(str, batch)))) if id_ not in pages]
         )
@@ -95,6 +98,7 @@ def changes_under(store: Store, rules: Rules, ids: Iterable[str], moves: Groups)
         if len(present := [id_ for id_ in hand if id_ in groups]) > 1:
             group = commonest(groups[id_] for id_ in present) or new_group(present[0], set(groups.values()))
             groups |= dict.fromkeys(present, group)
+    _part_barred(rules, groups)
     sizes = Counter(groups.values())
     names = {groups[id_]: name.text for id_, name in rules.names.items() if groups.get(id_)}
     changes = {}
@@ -108,6 +112,17 @@ def changes_under(store: Store, rules: Rules, ids: Iterable[str], moves: Groups)
         if changed := {name: value for name, value in fields.items() if getattr(page, name) != value}:
             changes[id_] = changed
     return pages, changes
+
+
+def _part_barred(rules: Rules, groups: Groups) -> None:
+    """An undo may send pages back to a group that another decision keeps them from. They leave, with their hands."""
+    for out, left in rules.apart:
+        for group in {groups[id_] for id_ in out if groups.get(id_)}:
+            if any(groups.get(id_) == group for id_ in left):
+                hands = {rules.hand[id_] for id_ in out if id_ in rules.hand}
+                own = (id_ for id_, each in groups.items() if each == group)
+                leaving = sorted(id_ for id_ in own if id_ in out or rules.hand.get(id_) in hands)
+                groups |= dict.fromkeys(leaving, new_group(leaving[0], set(groups.values())))
 
 
 def commonest(values: Iterable[str | None]) -> str | None:

@@ -22,6 +22,8 @@ from samehand.writers.rules import Rules, replay
 # Characters.
 MAX_NAME_LENGTH = 200
 MAX_NOTE_LENGTH = 2000
+# Pages that stand for a group. With several, some are likely to be on either side of a merge that is later withdrawn.
+SAMPLE = 8
 
 
 def name_writer(store: Store, subject: str, name: str | None, note: str = "") -> DecisionRecord:
@@ -63,7 +65,9 @@ def merge_groups(store: Store, group: str, other: str, note: str = "") -> Decisi
 def assign_pages(store: Store, given: Sequence[str], subject: str, note: str = "") -> DecisionRecord:
     """The pages are by the writer of a group, or of a page that is in none. One that is in the group is confirmed."""
     with changing_groups(store):
-        members, pages, rules = _group_or_lone_page(store, subject), _chosen(store, given), read_rules(store)
+        pages, rules = _chosen(store, given), read_rules(store)
+        sample = _sample_to_confirm(store, rules, subject, pages)
+        members = sample or _group_or_lone_page(store, subject)
         ids = dict.fromkeys(page.id for page in pages)
         rest = [page for page in members if page.id not in ids]
         if not (rest or members[0].group):
@@ -71,7 +75,8 @@ def assign_pages(store: Store, given: Sequence[str], subject: str, note: str = "
         group = members[0].group or _unused_group(store, members[0].id)
         if not any(page.id in rules.hand for page in rest):
             rest = _most_typical_first(store, rest)
-        catalogued = None if members[0].group_name else _sole_writer(rest)
+        catalogued = None if sample or members[0].group_name else _sole_writer(rest)
+        known = [page.id for page in sample] or _with_removed(rules, rest + members)
         confirming = all(page.group == group for page in pages)
         words = f"confirmed {_called(pages)} in" if confirming else f"assigned {_called(pages)} to"
         decision = Decision(
@@ -79,12 +84,30 @@ def assign_pages(store: Store, given: Sequence[str], subject: str, note: str = "
             description=f"{words} {_group_called(members)}",
             note=note,
             group=group,
-            pages=[id_ for id_ in _with_removed(rules, rest + members) if id_ not in ids],
+            pages=[id_ for id_ in known if id_ not in ids],
             others=list(ids),
             name=catalogued.attested_writer if catalogued else None,
             key=catalogued.writer_key if catalogued else None,
         )
-        return _decide(store, decision, dict.fromkeys([*ids, members[0].id], group))
+        return _decide(store, decision, dict.fromkeys([*ids, members[0].id], group), whole_groups=not sample)
+
+
+def _sample_to_confirm(store: Store, rules: Rules, group: str, pages: list[Page]) -> list[Page]:
+    """A few pages that can stand for a large group, if confirming these changes nothing for its others.
+
+    A review confirms every page in turn. With the whole group in each entry, the log would grow with its square.
+    """
+    if any(page.group != group for page in pages):
+        return []
+    others = (INDEXED, equal("group", group), ~equal("id", *(page.id for page in pages)))
+    ids = sorted(store.ids(others))
+    if len(ids) <= SAMPLE or not rules.seen.issuperset(ids) or (anchor := rules.anchor(ids)) not in rules.hand:
+        return []
+    if not pages[0].group_name and len(store.counts("writer_key", others, limit=2)) == 1:
+        return []  # the group is about to take its catalogued name
+    if any(page.id in rules.names for page in pages) and anchor not in rules.names:
+        return []
+    return list(store.pages([anchor, *ids[:SAMPLE]]).values())
 
 
 def take_out(store: Store, given: Sequence[str], note: str = "") -> DecisionRecord:
@@ -172,15 +195,12 @@ def history(store: Store, page: str | None = None, group: str | None = None) -> 
 
 def checks(store: Store, ids: Iterable[str]) -> dict[str, Checked]:
     """How far people have looked at each of one group's pages."""
-    log = read_log(store)
-    rules, withdrawn = replay(log), withdrawals(log)
-    standing = {entry.id: entry for entry in log if entry.id not in withdrawn}
-    accepted = {page for entry in standing.values() if entry.kind == "assign" for page in entry.others}
-    seen = mentioned(standing.values()).intersection(ids := list(ids))
+    rules = read_rules(store)
+    seen = rules.seen.intersection(ids := list(ids))
 
     def check(page: str) -> Checked:
         if page in rules.hand:
-            return "accepted" if page in accepted else "with its group"
+            return "accepted" if page in rules.accepted else "with its group"
         return "new" if seen and page not in seen else "unchecked"
 
     return {page: check(page) for page in ids}
@@ -212,15 +232,17 @@ def decision_record(decision: Decision, withdrawal: Decision | None = None) -> D
     )
 
 
-def _decide(store: Store, decision: Decision, moves: Groups) -> DecisionRecord:
+def _decide(store: Store, decision: Decision, moves: Groups, **reach: bool) -> DecisionRecord:
     _check_length("note", decision.note, MAX_NOTE_LENGTH)
-    return decision_record(_commit(store, read_log(store), decision, mentioned([decision]), moves))
+    return decision_record(_commit(store, read_log(store), decision, mentioned([decision]), moves, **reach))
 
 
-def _commit(store: Store, log: list[Decision], entry: Decision, touched: set[str], moves: Groups) -> Decision:
+def _commit(
+    store: Store, log: list[Decision], entry: Decision, touched: set[str], moves: Groups, **reach: bool
+) -> Decision:
     """The log is written before the pages. If the process dies in between, the next to open the archive goes on."""
     entry = replace(entry, id=log[-1].id + 1 if log else 1, when=datetime.now(UTC).isoformat(timespec="seconds"))
-    pages, changes = changes_under(store, replay([*log, entry]), touched, moves)
+    pages, changes = changes_under(store, replay([*log, entry]), touched, moves, **reach)
     after = {id_: fields["group"] for id_, fields in changes.items() if "group" in fields}
     entry = replace(entry, before={id_: pages[id_].group for id_ in after}, after=after)
     store.put_state(UNAPPLIED, str(entry.id).encode())

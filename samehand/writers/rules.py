@@ -21,6 +21,8 @@ class Rules:
     rejected: dict[str, set[str]] = field(default_factory=dict)  # keys of writers who did not write it
     apart: list[tuple[set[str], set[str]]] = field(default_factory=list)  # pages taken out, and those they left
     set_aside: set[str] = field(default_factory=set)  # not handwriting
+    accepted: set[str] = field(default_factory=set)  # assigned one by one
+    seen: set[str] = field(default_factory=set)  # in a group when something was decided about it
     latest: dict[str, int] = field(default_factory=dict)  # the last decision that says something of it
 
     def together(self) -> list[list[str]]:
@@ -37,12 +39,17 @@ class Rules:
     def first_name(self, pages: Iterable[str]) -> Name | None:
         return next((self.names[page] for page in pages if page in self.names), None)
 
+    def anchor(self, pages: list[str]) -> str:
+        """The first that a person has named, or else placed, or else the first of all."""
+        return next((page for known in (self.names, self.hand) for page in pages if page in known), pages[0])
+
     def follow(self, decision: Decision, pages: list[str], others: list[str]) -> None:
         """`pages` and `others` are the decision's, or as many of them as still count."""
         given = Name(decision.name, decision.key) if decision.name and decision.key else None
         if decision.kind == "keep apart":
             self.apart.append((set(others), set(pages)))
             return
+        self.seen.update(pages, others)
         subjects = pages + others if decision.kind in ("name", "merge") else others
         self.latest |= dict.fromkeys(subjects, decision.id)
         if decision.kind == "not handwriting":
@@ -54,10 +61,13 @@ class Rules:
             self._name(others, None)
             return
         self._reunite({*pages, *others})
-        # To assign a page is not to vouch for the rest of its group. Those that a person has placed hold it there,
-        # or else the most typical.
-        anchors = pages if decision.kind != "assign" else [page for page in pages if page in self.hand] or pages[:1]
-        self._bind(anchors + others, decision.id)
+        if decision.kind == "assign":
+            # To assign a page is not to vouch for the rest of its group. One page holds it there.
+            hand = self.hand.setdefault(self.anchor(pages), decision.id) if pages else decision.id
+            self._bind(others, hand)
+            self.accepted.update(others)
+        else:
+            self._bind(pages + others, decision.id)
         carried = self.first_name(pages) or given or self.first_name(others)
         self._name(subjects, given if decision.kind == "name" else carried)
         for page in subjects if decision.kind == "assign" else ():
@@ -89,7 +99,19 @@ class Rules:
                 self.apart.append((back, left - pages))
 
 
+# Every search asks for the rules, and the log seldom changes in between.
+_last_replayed: list[tuple[list[Decision], Rules]] = [([], Rules())]
+
+
 def replay(log: list[Decision]) -> Rules:
+    """The rules are shared, and must not be changed."""
+    replayed, rules = _last_replayed[0]
+    if log != replayed:
+        _last_replayed[0] = list(log), (rules := _replay(log))
+    return rules
+
+
+def _replay(log: list[Decision]) -> Rules:
     """As if the withdrawn decisions had never been made.
 
     While a merge stood, a decision about the group took in the merged pages too. Without the merge, it would not have.

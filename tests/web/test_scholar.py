@@ -1,12 +1,15 @@
 """A scholar's work in a real browser: keeping the archive, and deciding about its writers."""
 
+import json
 import re
+import socket
 from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
 
 from samehand import Archive
+from samehand.writers import doubts
 from tests.web.browsers import drop
 from tests.web.conftest import serving
 from tests.workers import Workers, database, wait_until
@@ -184,3 +187,36 @@ def test_review_starts_with_the_stranger_and_the_search_learns_from_each_key(tab
     press(tab, "Generated writer 9")
     expect(tab.locator(".shelf .empty")).to_be_visible()
     assert archive.page(stranger)["group"] == archive.page(editor.id_of("generated-009-02.jpg"))["group"]
+
+
+def test_suggested_merges_are_made_or_turned_down(tab, editor):
+    archive = editor.site.archive
+    a, b, c, d = (editor.id_of(f"generated-00{writer}-01.jpg") for writer in (1, 2, 3, 4))
+    archive.store.update({id_: {"writer": None} for id_ in (a, b, c, d)})
+    archive.store.put_state(doubts.STATE, json.dumps([[1.6, a, b, "alike"], [1.2, c, d, "less alike"]]).encode())
+    tab.goto(f"{editor.url}#/merges")
+    expect(tab.locator(".suggestion")).to_contain_text([re.compile(r"writer 1 3 pages.*writer 2.*\+1\.6"), "+1.2"])
+    press(tab, "Two writers")
+    expect(tab.locator(".suggestion")).to_have_count(1)
+    press(tab, "One writer")
+    expect(tab.locator("dialog")).to_contain_text("Merge these two writers")
+    press(tab, "Merge")
+    expect(tab.locator(".suggestion")).to_have_count(0)
+    assert standing(editor) == ["keep apart", "merge"] and archive.page(c)["group"] == archive.page(d)["group"]
+
+
+def test_reload_shows_the_grouping_that_waits_and_a_hanging_address_is_cancelled(tab, serve, archive):
+    client = serve(archive)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        tab.goto(f"{client.url}#/writers")
+        expect(tab.locator(".heading")).to_contain_text("No pages are grouped")
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/manifest.json"
+        client.post("api/ingest/address", json={"url": url}).raise_for_status()
+        press(tab, "Group the archive")
+        expect(tab.locator(".job")).to_have_count(2)
+        tab.reload()
+        expect(tab.locator(".job")).to_contain_text(["Waiting", url])
+        expect(tab.locator(".heading")).not_to_contain_text("No pages are grouped")
+        tab.locator(".job", has_text=url).get_by_role("button", name="Cancel").click()
+        expect(tab.locator("#notice")).to_contain_text("12 groups; of the pages, 36 joined")
+        expect(tab.locator(".writer")).to_have_count(12)

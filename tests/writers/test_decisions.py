@@ -11,6 +11,7 @@ import pytest
 from samehand import Archive, ArchiveError, NotFound, StoredQuery, UsageError
 from samehand.store.filters import equal
 from samehand.writers import applying, decisions
+from samehand.writers.log import read_log
 from samehand.writers.partition import Member, Partition
 from tests.store.test_stores import made_up
 
@@ -126,6 +127,23 @@ def test_review_knows_what_has_joined_since_people_last_looked(small):
     small.store.update({"z0": {"group": "A"}})  # as a regrouping might
     assert (checks()["a0"], checks()["z0"]) == ("accepted", "new")
     assert small.writer("A")["checked"] == {"accepted": 1, "with its group": 1, "unchecked": 1, "new": 1}
+
+
+def test_log_of_a_review_does_not_grow_with_the_square_of_the_group(small, monkeypatch):
+    monkeypatch.setattr(decisions, "SAMPLE", 2)
+    small.store.update({id_: {"group": "A"} for id_ in IDS} | {"b1": {"group": "A", "writer": "Smith"}})
+    for id_ in IDS:
+        small.assign("A", id_)
+    assert max(len(entry.pages) for entry in read_log(small.store)[1:]) <= 3
+    assert [sorted(hand) for hand in decisions.read_rules(small.store).together()] == [IDS]
+    assert names(small) == dict.fromkeys(IDS, ("Smith", "person"))
+
+
+def test_undo_does_not_send_a_page_to_those_that_it_is_kept_from(small):
+    taken = small.take_out("a0")
+    small.keep_apart("a0", "a1")
+    small.undo(taken["id"])
+    assert small.page("a0")["group"] != small.page("a1")["group"]
 
 
 def test_two_lone_pages_become_a_group_and_two_hands_can_be_kept_apart(small):
@@ -251,7 +269,9 @@ def decide_at_random(archive, draw, *, withdrawing):
         lambda: archive.name(draw.choice([*groups, *IDS[::4]]), draw.choice([None, f"Name {draw.random()}"])),
         lambda: archive.merge(member, draw.choice(groups)),
         lambda: archive.assign(member, draw.sample(IDS, draw.randint(1, 2))),
+        lambda: archive.assign(member, draw.choice(members or IDS)),
         lambda: archive.take_out(draw.sample(members, min(len(members), draw.randint(1, 2)))),
+        lambda: archive.keep_apart(*draw.sample(IDS, 2)),
         *[lambda: archive.not_handwriting(draw.choice(IDS))] * withdrawing,
         *[lambda: archive.undo(draw.choice(standing))] * 2 * bool(standing),
     ]
@@ -260,7 +280,8 @@ def decide_at_random(archive, draw, *, withdrawing):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_pages_agree_with_the_log_after_any_decisions_and_undoing_all_restores_them(small, seed):
+def test_pages_agree_with_the_log_after_any_decisions_and_undoing_all_restores_them(small, seed, monkeypatch):
+    monkeypatch.setattr(decisions, "SAMPLE", 1)
     draw, first = random.Random(seed), hands(small)
     for _ in range(12):
         decide_at_random(small, draw, withdrawing=seed % 2)

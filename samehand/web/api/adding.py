@@ -113,7 +113,7 @@ def present_job(site: WritableSite) -> JobRecord:
 
 @routes.get("/jobs")
 def list_jobs(site: WritableSite, offset: Offset = 0, limit: Limit = 20) -> JobList:
-    """The latest first, with those of earlier servers."""
+    """Those under way and then the latest first, with those of earlier servers."""
     jobs, place = stretch(site.jobs.latest_first(), offset, limit)
     return JobList(jobs=list(map(site.jobs.described, jobs)), **place)
 

@@ -67,6 +67,10 @@ async function draw() {
   document.title = `${capital(name)} · samehand`;
   if (document.querySelector("#notice.error")) notify();
   for (const open of document.querySelectorAll("dialog")) open.close();
+  get("session", {}, signal).then(
+    ({ pages }) => showHoldings(pages),
+    () => {},
+  );
   const show = (...children) => {
     signal.throwIfAborted();
     fill(main, children);
@@ -106,7 +110,6 @@ async function start() {
   } catch (error) {
     return error.status === 401 ? askForToken() : fill(main, problem(error));
   }
-  showHoldings(server.pages);
   addEventListener("holdings", (event) => showHoldings(event.detail));
   addEventListener("hashchange", draw);
   await draw();

@@ -81,7 +81,8 @@ export function jobList({ signal, limit, only = () => true }, ended) {
       if (mine !== turn) return;
       for (const job of jobs) if (!rows.has(job.id)) rows.set(job.id, jobRow(follow));
       const drawn = jobs.filter(only).map((job) => rows.get(job.id)(job));
-      if (drawn.length !== list.children.length || drawn[0] !== list.firstChild) fill(list, drawn);
+      if (drawn.length !== list.children.length || drawn.some((row, at) => row !== list.children[at]))
+        fill(list, drawn);
       const more = total > limit && button("Earlier jobs", () => follow((limit *= 4)), PLAIN);
       if (node.firstChild !== list || !jobs.some(isBusy)) fill(node, list, jobs.every(only) && more);
       const busy = jobs.some(isBusy);

@@ -9,7 +9,9 @@ export const baseName = (source) => (/^https?:/i.test(source) ? source : source.
 
 export function pageName(page) {
   const leaf = page.label || (page.page > 1 && `page ${page.page}`);
-  return [page.shelfmark || (page.label && page.fields.title) || baseName(page.source), leaf].filter(Boolean).join(", ");
+  return [page.shelfmark || (page.label && page.fields.title) || baseName(page.source), leaf]
+    .filter(Boolean)
+    .join(", ");
 }
 
 export const span = (years) => [...new Set(years)].join("–");

@@ -14,7 +14,7 @@ const SUGGESTIONS = 10;
 const DECISIONS = 50;
 
 function sections(shown) {
-  const labels = { writers: "Writers", merges: "Suggested merges", ungrouped: "Ungrouped", history: "History" };
+  const labels = { writers: "Writers", merges: "Merges", ungrouped: "Ungrouped", history: "History" };
   const offered = Object.entries(labels).filter(([view]) => view !== "history" || !server.read_only);
   return tabs(offered.map(([view, label]) => [label, address(view), view === shown]));
 }
