@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from samehand import Archive
 from samehand.writers import doubts
+from samehand.writers.applying import changing_groups
 from tests.web.browsers import drop
 from tests.web.conftest import serving
 from tests.workers import Workers, database, wait_until
@@ -21,7 +22,9 @@ def press(tab, name, role="button"):
 
 
 def standing(client):
-    return [each["kind"] for each in reversed(client.site.archive.decisions()) if not each["withdrawn"]]
+    """The kinds of the decisions, once the pages have followed them."""
+    with changing_groups(client.site.archive.store):
+        return [each["kind"] for each in reversed(client.site.archive.decisions()) if not each["withdrawn"]]
 
 
 def group_of(client, writer):

@@ -1,6 +1,6 @@
 // Review: one writer's pages in turn, the new and the most doubtful first, each accepted or rejected by one key.
 
-import { address, get, post, writerPath } from "./api.js";
+import { address, get, post, redraw, writerPath } from "./api.js";
 import { actionButton, el, fill, guarded, notify, waiting } from "./dom.js";
 import { credit, heading, strip } from "./listing.js";
 import { viewer } from "./viewer.js";
@@ -85,7 +85,10 @@ export async function reviewView({ parameters: { group }, show, signal }) {
     return el("div", { class: "empty" }, el("h2", {}, title), el("p", {}, more), onward);
   }
 
+  const unsent = () => steps.some((step) => step.outcome !== "not saved" && !("decision" in step));
   addEventListener("keydown", onKey, { signal });
+  addEventListener("beforeunload", (event) => unsent() && event.preventDefault(), { signal });
+  signal.addEventListener("abort", () => unsent() && sending.then(redraw));
   draw();
   const title = ["Review of ", el("a", { href: back }, groupName(writer))];
   show(heading(title, progress, el("div", { class: "buttons keys" }, Object.entries(keys).map(control))), stage);
