@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, cast
 
 from samehand.errors import NotFound, UsageError
-from samehand.page import Page
 from samehand.records import Citation, CitedPage, page_record
 from samehand.reports.names import hand_name, page_name, query_name, searched_name
 from samehand.reports.wording import ATTRIBUTIONS, heading, plural, ratio_figure, search_answer
@@ -57,17 +57,20 @@ def cite_comparison(record: Mapping[str, Any], samples: Sequence[CitedPage]) -> 
 
 def cite_stored(store: Store, given: str) -> Citation:
     """Of a group, or else of one page."""
-    if pages := list(store.scan((INDEXED, equal("group", given)))):
-        name = pages[0].group_name or f"Hand {given}"
-        words = f"{name}, a group of {plural(len(pages), 'page')}: {_listed([_stored(page) for page in pages])}"
+    group = list(store.scan((INDEXED, equal("group", given))))
+    try:
+        pages = group or [one_page(store, given)]
+    except NotFound:
+        raise NotFound(f"{given}: the archive has no such group or page.") from None
+    first, cited = pages[0], [_of_record(page_record(page)) for page in pages]
+    if group:
+        named = Counter(f"{page.named_writer}, {ATTRIBUTIONS[page.writer_from]}" for page in pages if page.named_writer)
+        names = "; ".join(f"{count:,} by {name}" for name, count in named.most_common(MAX_NAMED))
+        size = plural(len(pages), "page") + (names and f" ({names})")
+        words = f"{first.group_name or f'Hand {given}'}, a group of {size}: {_listed(cited)}"
     else:
-        try:
-            pages = [page := one_page(store, given)]
-        except NotFound:
-            raise NotFound(f"{given}: the archive has no such group or page.") from None
-        hand = (name_of_hand := hand_name(page)) and f": {name_of_hand} ({ATTRIBUTIONS[page.writer_from]})"
-        words = f"{_listed([_stored(page)])}{hand or ''}"
-    return citation(words, [_stored(page) for page in pages], {"model": store.model_id()})
+        words = _listed(cited) + (f": {hand} ({ATTRIBUTIONS[first.writer_from]})" if (hand := hand_name(first)) else "")
+    return citation(words, cited, {"model": store.model_id()})
 
 
 def citation(result: str, pages: Sequence[CitedPage], record: Mapping[str, Any]) -> Citation:
@@ -84,10 +87,6 @@ def provenance(model: str) -> dict[str, str]:
 def cited_query(query: Query) -> CitedPage:
     page_id, region = query.stored.id if query.stored else None, list(query.region) if query.region else None
     return CitedPage(name=query_name(query), id=page_id, page=query.page, region=region, sha256=query.sha256)
-
-
-def _stored(page: Page) -> CitedPage:
-    return _of_record(page_record(page))
 
 
 def _of_record(page: Mapping[str, Any]) -> CitedPage:

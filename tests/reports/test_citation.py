@@ -18,6 +18,7 @@ def test_citation_of_a_hand_names_its_pages_and_stands_for_exactly_those(samehan
     today = f"{datetime.now(UTC):%Y-%m}"
     for part in ("Ann", "13 pages", pages[0].sha256[:16], listed[:16], archive.model_id, version("samehand"), today):
         assert part in citation["text"]
+    assert "3 by Generated writer 1, named by the catalogue;" in citation["text"]
     assert "Generated writer 1 (named by the catalogue)" in archive.cite(pages[0].source)["text"]
     with pytest.raises(NotFound, match="no such group or page"):
         archive.cite("g2")

@@ -27,7 +27,7 @@ def test_joined_shapes_are_found_again_at_another_resolution_or_slant(page, scal
     own, grid, right = Grid.of(outlines), Grid.of(other), 0
     shapes = (shapes_at(outlines, point)[-1:] for point in np.random.default_rng(0).choice(outlines.points, 200))
     for box in islice((box for box in shapes if box[:, 2].sum() > 2 * outlines.size), 20):  # a minim has many twins
-        found, likeness = grid.find(own, box[0], 3)
+        found, likeness = grid.find(own, box[0], 5)  # the same letters come again on the page
         assert 1 >= likeness[0] >= likeness[1] >= likeness[2] > 0
         assert overlapping(found, found[0]).sum() == 1
         there, here = (each[:, :2] + each[:, 2:] / 2 for each in (other.page_boxes(found), outlines.page_boxes(box)))

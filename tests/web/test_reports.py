@@ -46,7 +46,9 @@ def test_examiner_adds_and_crops_known_samples_and_saves_a_report(tab, site, sca
     a, b = (site.id_of(f"generated-006-0{sheet}.jpg") for sheet in (1, 2))
     tab.goto(f"{site.url}#/compare?a={a}&b={b}")
     tab.get_by_role("link", name="Add a known sample").click()
-    tab.locator("input[type=file]").set_input_files([scans / f"generated-{name}.jpg" for name in ("006-03", "009-01")])
+    tab.locator("input[type=file][multiple]").set_input_files(
+        [scans / f"generated-{name}.jpg" for name in ("006-03", "009-01")]
+    )
     expect(tab.locator(".samples tr").last).to_contain_text(re.compile("B3.*009-01.*Left out"))
     tab.get_by_role("button", name="B2", exact=True).click()
     second = tab.get_by_role("region", name="Page B2")
@@ -84,6 +86,22 @@ def test_pressed_letter_is_shown_on_the_other_page_across_its_writer_and_in_riva
     assert plate.xpath("//img/@src")[1:] == shown
     tab.set_viewport_size({"width": 360, "height": 740})
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_search_and_writer_hand_their_results_on(tab, site):
+    page = site.get(f"api/pages/{site.id_of('generated-007-01.jpg')}").json()
+    tab.goto(f"{site.url}#/search?page={page['id']}")
+    tab.get_by_role("button", name="Export hits").click()
+    tab.get_by_role("dialog").get_by_label("Inconclusive").uncheck()
+    rows = list(csv.DictReader(io.StringIO(saved(tab, tab.get_by_role("button", name="Save", exact=True)))))
+    assert [(row["writer"], row["query_sha256"]) for row in rows] == [(page["writer"], page["sha256"])] * 2
+
+    tab.goto(f"{site.url}#/writers?group={page['group']}")
+    expect(tab.locator(".typical a.form")).to_have_count(16)
+    tei = etree.fromstring(saved(tab, tab.get_by_role("button", name="Save as TEI")).encode())
+    assert tei.findtext(".//{*}handNote/{*}locus") == "generated-007-01.jpg–generated-007-03.jpg"
+    tab.get_by_role("button", name="Cite").click()
+    expect(tab.get_by_label("Citation")).to_have_value(re.compile(page["sha256"][:16]))
 
 
 def test_hit_that_a_search_left_in_doubt_stays_so_on_the_page_and_in_its_report(tab, reader):
