@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import httpx
@@ -221,3 +222,13 @@ def test_serve_command_answers_refuses_a_taken_port_and_cleans_up(grouped, sameh
             server.send_signal(signal.SIGINT)
     assert server.returncode == 0
     assert not list(tmp_path.glob("samehand-queries-*"))
+
+
+def test_check_names_damage_and_repairs_it_only_when_asked(serve, archive):
+    client = serve(archive)
+    next(Path(archive.location).glob("*.short")).write_bytes(b"cut")
+    assert [client.post("api/check", json={"repair": repair}).json()["sound"] for repair in (False, True)] == [
+        False,
+        True,
+    ]
+    assert serve(archive, read_only=True).post("api/check").status_code == 403

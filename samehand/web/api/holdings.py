@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel
 
 from samehand.errors import ArchiveError
-from samehand.records import FailureList, RemovedList, StatusRecord
+from samehand.records import CheckRecord, FailureList, RemovedList, StatusRecord
 from samehand.web.api.parameters import Limit, Offset, TheSite, WritableSite, gives
 
 routes = APIRouter(tags=["archive"])
@@ -18,6 +18,10 @@ class SigningIn(BaseModel):
 
 class Clearing(BaseModel):
     pages: list[str] | None = None
+
+
+class Checking(BaseModel):
+    repair: bool = False
 
 
 class Removing(BaseModel):
@@ -77,6 +81,12 @@ def failures(
 def clear_failures(site: WritableSite, clearing: Clearing | None = None) -> RemovedList:
     """Forget these `pages` that failed or were skipped, or else all that failed."""
     return RemovedList(pages=site.archive.clear_failures(clearing.pages if clearing else None))
+
+
+@routes.post("/check", **gives(CheckRecord))
+def check(site: WritableSite, checking: Checking | None = None) -> CheckRecord:
+    """The record that `samehand check --json` prints. It answers only when all that is stored has been read."""
+    return site.archive.check(repair=bool(checking and checking.repair))
 
 
 @routes.post("/remove", **gives(RemovedList))
