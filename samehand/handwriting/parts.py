@@ -33,6 +33,9 @@ CONTRAST = 4.0
 MAX_IN_GAP = 0.3
 # A part's lines must be this plain, beside the plainest part's.
 LINED = 0.8
+# Worn rubber stamps pass for handwriting. So a part with no more writing than this must come this near to the
+# largest in its log odds against print.
+STAMP_AMOUNT, STAMP_LEEWAY = 750.0, 0.6
 # Of the writing. An upright strip with less, which runs off the image, is the edge of the facing page.
 MAX_REMNANT = 0.25
 # Parts are in one hand if their plain features correlate this well, corrected for attenuation by their shortness.
@@ -105,6 +108,7 @@ def _spans(part: Outlines) -> tuple[float, float]:
 def _written(parts: list[Outlines]) -> list[Outlines]:
     """Those that are plainly handwriting, each in its own size, largest first. Two stamps must never match."""
     found = sorted((handwriting_of(measured(part)) for part in parts), key=lambda each: -each.writing.amount)
+    unlike_stamp = max(PLAINLY_HAND, found[0].odds - STAMP_LEEWAY)
     lined = LINED * max(each.levelness for each in found)
     return [
         each.writing
@@ -112,7 +116,7 @@ def _written(parts: list[Outlines]) -> list[Outlines]:
         if each.writing.amount > MIN_AMOUNT
         and _spans(each.writing)[0] > MIN_WIDTH
         and each.levelness > lined
-        and (each is found[0] or each.odds > PLAINLY_HAND)
+        and (each is found[0] or each.odds > (PLAINLY_HAND if each.writing.amount > STAMP_AMOUNT else unlike_stamp))
     ]
 
 

@@ -37,8 +37,8 @@ BEST_SHARE, BEST_WRITING = 0.03, 100.0
 LEEWAY = 3.0
 LEAST_ODDS = (-2.5, 1.0)
 # Writing that shows through the leaf is mirrored. So, to the network, are Arabic and backhand, but it is also fainter
-# than this share of the darkest marks.
-PLAINLY_MIRRORED, FAINTER = 0.5, 0.7
+# than this share of the darkest writing.
+PLAINLY_MIRRORED, FAINTER = 1.0, 0.7
 # A page this far on the side of print is an empty form, unless what is kept of it is plainly handwriting.
 PLAINLY_PRINT = -1.5
 PLAINLY_HAND = 1.0
@@ -150,12 +150,19 @@ def _sort(marks: Outlines, dark: Grey | None) -> tuple[NDArray[np.bool_], Votes]
     keep = (counts > 0) & ~copies & (odds > np.clip(odds[best].mean() - LEEWAY, *LEAST_ODDS))
     if abs(usual := levelness[best].mean()) > PLAINLY_LINED:
         keep &= levelness / usual > np.where(odds > SURELY_HAND, -MIN_LEVELNESS, MIN_LEVELNESS)
-    keep &= (mirrored < PLAINLY_MIRRORED) | (depth > FAINTER * np.sort(depth[voters])[-len(best)])
+    faint = keep & (depth < FAINTER * _darkest(depth[voters[keep[voters] & (votes > PLAINLY_HAND)]], len(best)))
+    if faint[voters].any() and mirrored[voters[faint[voters]]].mean() > PLAINLY_MIRRORED:
+        keep &= ~faint | (mirrored < 0)
     kept = outputs[keep[voters]]
     only_stains = _odds(kept, CLUTTER) <= 0
     only_print = _odds(outputs, PRINT) < PLAINLY_PRINT and _odds(kept, PRINT) < PLAINLY_HAND
     keep &= not (only_stains or only_print)
     return keep[components], Votes(places, outputs, keep[voters])
+
+
+def _darkest(depths: NDArray[np.float64], count: int) -> float:
+    """The depth that `count` of them reach."""
+    return float(np.sort(depths)[-count:].min(initial=255))
 
 
 def _depths(dark: Grey, places: NDArray[np.intp]) -> NDArray[np.float32]:

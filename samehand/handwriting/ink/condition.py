@@ -25,9 +25,10 @@ MIN_GAIN, MAX_GAIN = 1.3, 4.0
 NOISY = 0.13
 SMOOTHINGS = (0.7, 1.1, 1.6, 2.4)
 # Ink may be grainy if it has this many pinholes for each writing size of outline, or if writing of these sizes is
-# this mottled. Small writing looks mottled in any ink.
+# this mottled. Small writing looks mottled in any ink, as does a scan with this much shake.
 PITTED = 0.2
 MOTTLED = (10, 20), (0.29, 0.21)
+SHAKEN = 0.7
 # It is if it has this many pinholes, or smoothing raises its size by this logarithm and past this many pixels; and if
 # this many times the smoothing then adds only this share of the growth.
 RIDDLED, GROWTH, MIN_MENDED_SIZE = 0.5, 0.14, 16
@@ -50,7 +51,7 @@ class Condition:
     depth: float  # of the darkest ink, in grey levels
     noise: float  # the paper's grain, as a share of the depth
     blur: float  # in pixels: roughly the standard deviation of a Gaussian. A crisp scan has 0.6.
-    shake: float  # in pixels: the further blur in its worst direction
+    shake: float  # how much softer the edges are in one direction than another. Most hands have under 0.6.
     grain: float  # in the ink: the logarithm of the factor by which it made the writing look smaller, or 0
     smoothing: float  # in pixels: what takes the noise away
 
@@ -87,7 +88,7 @@ def condition_of(grey: Grey) -> Condition:
     size, pits = _size_and_pits(dark, depth)
     condition = Condition(size, depth, noise, blur, shake_of(inked, bare), 0.0, smoothing)
     on_strokes = patches_at(smooth, (peaks > depth / 3) & (dark[::4, ::4] > peaks // 2))
-    if pits > PITTED or mottling_of(on_strokes) > np.interp(size, *MOTTLED):
+    if pits > PITTED or (mottling_of(on_strokes) > np.interp(size, *MOTTLED) and condition.shake < SHAKEN):
         # Grainy strokes fall to pieces and look like small writing. Smoothing mends them, and the size then settles.
         # Writing that is really small runs together, and goes on growing.
         mended, mended_depth = _smoothed(sample, np.hypot(smoothing, _mending(size)))

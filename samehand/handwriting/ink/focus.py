@@ -12,11 +12,8 @@ from samehand.handwriting.ink.contrast import Grey
 # them, and a coarser pair is believed once it finds more than its least.
 PATCH, MAX_PATCHES = 15, 400
 PROBES, LEAST_BELIEVED = np.array([0, 0.7, 1.2, 2]), np.array([0, 1.15, 1.7])
-SHAKE_PROBES = (0.8, 1.6)
-# In pixels: the Gaussian under which mottling is measured.
-MOTTLE_SCALE = 1.2
-
-Floats = NDArray[np.floating]
+# In pixels: the Gaussians under which mottling and shake are measured.
+MOTTLE_SCALE, SHAKE_SCALE = 1.2, 1.0
 
 
 def patches_at(grey: Grey, where: NDArray[np.bool_]) -> Grey:
@@ -53,12 +50,12 @@ def _laplacians() -> NDArray[np.float32]:
 
 
 @cache
-def _second_derivatives() -> NDArray[np.float32]:
-    """(PATCH², 8): at the middle of a patch, in four directions under each of two Gaussians."""
-    y, x = np.indices((PATCH, PATCH)).reshape(2, -1) - PATCH // 2
-    sigma, angle = np.reshape(SHAKE_PROBES, (2, 1, 1)), np.arange(4)[:, None] * np.pi / 4
-    along = (x * np.cos(angle) + y * np.sin(angle)) / sigma
-    filters = (np.exp(-(x * x + y * y) / sigma**2 / 2) * (along**2 - 1) / sigma**4).reshape(8, -1)
+def _derivatives() -> NDArray[np.float32]:
+    """(PATCH², 8): the first and the second at the middle of a patch, in four directions."""
+    y, x = (np.indices((PATCH, PATCH)).reshape(2, -1) - PATCH // 2) / SHAKE_SCALE
+    angles = np.arange(4)[:, None] * np.pi / 4
+    along = x * np.cos(angles) + y * np.sin(angles)
+    filters = np.exp(-(x * x + y * y) / 2) * np.vstack([along, along**2 - 1])
     return np.asarray(filters.T - filters.mean(axis=1), np.float32)
 
 
@@ -66,24 +63,19 @@ def blur_of(inked: Grey, bare: Grey) -> float:
     """From how little of the ink's fine detail a further, known blur takes away. The paper's own detail is noise."""
     ink, noise = (_energies(patches, _laplacians()) for patches in (inked, bare))
     roots = np.sqrt((ink - noise).clip(1e-3))
-    blurs = np.sqrt(_squared_blurs(roots[:-1], roots[1:], PROBES[:-1], PROBES[1:]))
+    ratios = (roots[:-1] / roots[1:]).clip(1.15)  # the roots fall about as the square of the whole blur
+    blurs = np.sqrt(((PROBES[1:] ** 2 - ratios * PROBES[:-1] ** 2) / (ratios - 1)).clip(0))
     return float(blurs[(blurs >= LEAST_BELIEVED) & (roots[1:] ** 2 > noise[1:] / 2)].max(initial=0))
 
 
 def shake_of(inked: Grey, bare: Grey) -> float:
-    """How much more blur there is in the worst of four directions than in the best, or 0 if noise hides it."""
-    ink, noise = (_energies(patches, _second_derivatives()).reshape(2, 4) for patches in (inked, bare))
-    if (ink <= 4 * noise).any():
+    """The log ratio of the edges' sharpness in the best of four directions and the worst, or 0 if noise hides it."""
+    ink, noise = (_energies(patches, _derivatives()).reshape(2, 4) for patches in (inked, bare))
+    if (ink <= 2 * noise).any():
         return 0.0
-    fine, coarse = np.sqrt(ink - noise)
-    return float(np.ptp(_squared_blurs(fine, coarse, *SHAKE_PROBES)) ** 0.5)
+    slopes, curves = np.log(ink - noise)
+    return float(np.ptp(curves - slopes))
 
 
 def _energies(patches: Grey, filters: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(((patches @ filters) ** 2).sum(axis=0) / max(1, len(patches)))
-
-
-def _squared_blurs(fine: Floats, coarse: Floats, less: Floats | float, more: Floats | float) -> Floats:
-    """From the ink's amplitudes under less and more further blur. They fall about as the square of the whole blur."""
-    ratios = (fine / coarse).clip(1.15)
-    return np.asarray((more**2 - ratios * less**2) / (ratios - 1)).clip(0)

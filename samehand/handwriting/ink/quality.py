@@ -13,10 +13,8 @@ from samehand.handwriting.outlines import Outlines
 
 # A scan of less quality is told its flaw.
 SOUND = 0.85
-# In pixels: the blur that a good scanner leaves, and the shake that a broad pen's strokes seem to have.
-USUAL_BLUR, USUAL_SHAKE = 0.75, 0.66
-# Blur that is even in all directions seems to hold this share of shake.
-SHAKE_OF_BLUR = 0.7
+# What a good scanner and a broad or slanting pen leave.
+USUAL_BLUR, USUAL_SHAKE = 0.75, 0.73
 
 
 def assessed(writing: Outlines, condition: Condition, *, overlaid: bool) -> Outlines:
@@ -26,9 +24,7 @@ def assessed(writing: Outlines, condition: Condition, *, overlaid: bool) -> Outl
     defocus = max(0.0, condition.blur**2 - USUAL_BLUR**2) ** 0.5 / sharp_size
     losses = {
         "out of focus; scan at 300 dpi, or focus the camera": (defocus / 0.1) ** 2.5,
-        "the camera moved; use a stand or more light": 40
-        * max(0.0, condition.shake - max(USUAL_SHAKE, SHAKE_OF_BLUR * condition.blur))
-        / size,
+        "the camera moved; use a stand or more light": 60 * max(0.0, condition.shake - USUAL_SHAKE) / size,
         "too few pixels; scan at 300 dpi": np.interp(size, [4, 6, 9, 12], [1.5, 0.55, 0.13, 0]),
         "noisy or dithered; scan in grey or colour, in good light": 2 * condition.smoothing / size,
         "the ink is very faint; scan in colour, with more contrast": np.interp(condition.depth, [12, 28], [0.5, 0]),

@@ -14,6 +14,8 @@ THICKEST = 0.6
 MIN_SHARE = 0.15
 # A stroke runs clear of other ink for this share of its length. A path through a blot or a picture does not.
 MIN_CLEAR = 0.3
+# For this share of that it has this many writing sizes of paper on both sides. A line of hatching never has.
+MIN_ALONE, ROOM = 0.06, 0.9
 # Points of outline between the places from which a stroke is sought, and to each side of one to find its direction.
 SEEDS, CHORD = 40, 7
 # A few are tried first, from all but this outer share of the marks. They must erase this share of the outlines.
@@ -63,6 +65,18 @@ def _follow(
 
 
 @kernel
+def _stands_alone(ink: NDArray[np.uint8], sections: NDArray[np.complex128], size: float) -> bool:
+    alone = 0
+    for row in range(len(sections)):
+        left, right = sections[row, 0], sections[row, 1]
+        across, hemmed = (right - left) / abs(right - left), False
+        for distance in range(1, int(ROOM * size)):
+            hemmed |= _inked(ink, right + distance * across) or _inked(ink, left - distance * across)
+        alone += not hemmed
+    return alone > MIN_ALONE * len(sections)
+
+
+@kernel
 def _erase(ink: NDArray[np.uint8], seeds: NDArray[np.complex128], chords: NDArray[np.complex128], size: float) -> int:
     clear, erased = np.empty((4 * (ink.shape[0] + ink.shape[1]), 2), np.complex128), 0
     for n in range(len(seeds)):
@@ -72,7 +86,8 @@ def _erase(ink: NDArray[np.uint8], seeds: NDArray[np.complex128], chords: NDArra
             middle = seeds[n] + 1j * heading * (right - left) / 2
             ahead, count = _follow(ink, middle, heading, right + left, clear, 0)
             behind, count = _follow(ink, middle + STEP * heading, -heading, right + left, clear, count)
-            if (ahead + behind) * STEP > MIN_LENGTH * size and count > MIN_CLEAR * (ahead + behind):
+            long = (ahead + behind) * STEP > MIN_LENGTH * size and count > MIN_CLEAR * (ahead + behind)
+            if long and _stands_alone(ink, clear[:count:8], size):
                 erased += count
                 for row in range(count):
                     start, span = clear[row, 0], clear[row, 1] - clear[row, 0]

@@ -15,7 +15,7 @@ from samehand.handwriting.ink.frame import marks_of, scale_for
 from samehand.handwriting.ink.layers import upper_layer
 from samehand.handwriting.ink.measures import line_angle
 from samehand.handwriting.ink.quality import assessed
-from samehand.handwriting.ink.reading import MOST_SAY, PLAIN_WRITING, Reading, View
+from samehand.handwriting.ink.reading import MOST_SAY, PLAIN_WRITING, SOME_SAY, Reading, View
 from samehand.handwriting.ink.sheet import Sheet, find_sheet, rectifying
 from samehand.handwriting.outlines import Outlines
 
@@ -29,8 +29,8 @@ TRIAL_SIZES = (28, 14, 56, 112)
 MISJUDGED_SCALE, MISJUDGED_SIZE = 1.4, 1.22
 # Of a reading's evidence: what the next must keep if it tries a guess, and if it follows the writing.
 NO_WORSE, NOT_LOST = 0.97, 0.7
-# Log odds of being mirrored that no hand reaches, whatever its script or slant.
-FROM_BEHIND = 2.0
+# Log odds of being mirrored that only a steep backhand reaches, and the blur, in pixels, of ink seen through a leaf.
+FROM_BEHIND, DIFFUSED = 2.0, 1.05
 # A scan that seems of less quality is measured again, where the writing is.
 SPOTLESS = 0.95
 # Writing that covers less of the sheet may have been missed by the first measures.
@@ -55,7 +55,7 @@ def trace_page(grey: Grey, *, mask: NDArray[np.bool_] | None = None) -> Outlines
     best = _set_upright(_judged_by_writing(best), sheet)
     if not best.is_credible:  # but if the page is full of marks, its flaw may be what hides the writing
         flaw = assessed(best.found.writing, best.view.condition, overlaid=False).flaw
-        return replace(nothing, flaw=flaw if best.found.share > MOST_SAY else None)
+        return replace(nothing, flaw=flaw if best.found.share > SOME_SAY else None)
     lifted = _lifted(best)
     return assessed(best.view.placed(lifted or best.found.writing, grey), best.view.condition, overlaid=bool(lifted))
 
@@ -81,9 +81,9 @@ def _searched(first: Reading, grey: Grey, mask: NDArray[np.bool_] | None, sheet:
 
 
 def _shows_through(best: Reading) -> bool:
-    """Whether all there is lies on the back of the leaf: it is faint, and in a mirror it is plain and upright."""
+    """Whether all there is lies on the back of the leaf: it is faint and soft, and upright in a mirror."""
     view = best.view
-    if best.found.mirrored < FROM_BEHIND or view.condition.depth > USUAL_DEPTH:
+    if best.found.mirrored < FROM_BEHIND or view.condition.depth > USUAL_DEPTH or view.condition.blur < DIFFUSED:
         return False
     mask = None if view.mask is None else view.mask[:, ::-1]
     front = Reading.of(replace(view, grey=view.grey[:, ::-1].copy(), mask=mask)).found

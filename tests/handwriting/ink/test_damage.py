@@ -10,6 +10,7 @@ from samehand.generated import generate_page
 from samehand.handwriting.ink.tracing import trace_page
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import MIN_WRITING
+from samehand.sources.tracing import lack_of_writing
 from samehand.verification.duplicates import same_sheet
 from training.marks import texture
 
@@ -85,6 +86,21 @@ def test_other_marks_stay_out_of_the_outlines(writer, mark):
     assert written[y, x].mean() > 0.96
     assert_reads_as_clean(outlines, writer)
     assert outlines.quality > 0.8
+
+
+def test_faint_backhand_is_not_taken_for_the_back_of_the_leaf():
+    page = generate_page(1, 2)
+    shear = np.array([[1, 0.6, 0], [0, 1, 0]])
+    page = cv2.warpAffine(page // 3 + 150, shear, (2000, len(page)), borderMode=cv2.BORDER_REPLICATE)
+    illustrated = MARKS["with engraving"](page, rng())
+    assert trace_page(illustrated).amount == pytest.approx(trace_page(page).amount, rel=0.15)
+    assert trace_page(page).amount > 0.7 * clean(1).amount
+
+
+def test_illegible_page_is_told_why():
+    page = cv2.GaussianBlur(generate_page(1, 2, lines=30, scale=0.4), (0, 0), 2.5)
+    outlines = trace_page(page)
+    assert "out of focus" in (lack_of_writing(outlines) or outlines.flaw)
 
 
 def test_mark_in_handwriting_that_repeats_exactly_is_left_out():
