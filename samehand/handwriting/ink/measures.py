@@ -12,6 +12,8 @@ FEW_RUNS = 60
 MAX_OUTLINES = 1500
 # Of the natural logarithm of the runs that count towards the size. Wider is steadier, until clutter counts too.
 SIZE_SPREAD = 0.9
+# In square writing sizes, which the memory of later steps follows. Writing that is traced at a workable size has less.
+MAX_AREA = 200_000
 # In degrees: lines this near level or upright are traced as they lie. Others must band this many times as sharply.
 MAX_SKEW = 6
 PLAINLY_ASKEW = 1.15
@@ -160,5 +162,6 @@ def is_within(places: NDArray[np.integer], box: NDArray[np.int16]) -> NDArray[np
 
 
 def measured(outlines: Outlines) -> Outlines:
-    size = writing_size(outlines.points, outlines.starts)
+    area = np.prod(np.ptp(outlines.points[outlines.starts[:-1]], axis=0), dtype=float) if len(outlines) else 0.0
+    size = max(writing_size(outlines.points, outlines.starts), float(area / MAX_AREA) ** 0.5)
     return replace(outlines, size=size, skew=line_skew(outlines.points[:, 0], outlines.points[:, 1], size / 4))

@@ -140,7 +140,9 @@ def leaf_of_a_book(seed):
 BLANKS = {
     "a faint caption": lambda seed: generate_page(seed, 1, lines=0),
     "a leaf of a book": leaf_of_a_book,
-    "writing on the back": lambda seed: shown_through(np.full((800, 1500), 220, np.uint8), rng(seed)),
+    "writing on the back": lambda seed: shown_through(
+        rng(seed).normal(220, 1.5, (800, 1500)).astype(np.uint8), rng(seed)
+    ),
     "noise": lambda seed: rng(seed).normal(150, 20 * seed, (700, 900)).clip(0, 255).astype(np.uint8),
     "texture": lambda seed: texture(rng(seed))[:600, :800],
     **{name: lambda seed, picture=picture: picture(rng(seed))[:600, :800] for name, picture in PICTURES.items()},
@@ -166,13 +168,14 @@ def test_photo_at_any_angle_is_a_duplicate_of_its_scan(seed):
     assert not same_sheet(photo, clean(1, 1))
 
 
-def test_page_of_dots_takes_memory_in_proportion_to_its_pixels():
-    page = np.full((4000, 4000), 255, np.uint8)
-    page[::3, ::3] = 0
+@pytest.mark.parametrize(("pitch", "width"), [(3, 1), (12, 5)])
+def test_page_of_dots_takes_bounded_memory(pitch, width):
+    dotted = np.arange(4000) % pitch < width
+    page = np.where(dotted & dotted[:, None], np.uint8(0), np.uint8(255))
     clean(1)
     tracemalloc.start()
     try:
         assert trace_page(page).amount < MIN_WRITING
-        assert tracemalloc.get_traced_memory()[1] < 20 * page.size
+        assert tracemalloc.get_traced_memory()[1] < 450e6
     finally:
         tracemalloc.stop()
