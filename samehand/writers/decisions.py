@@ -75,8 +75,9 @@ def assign_pages(store: Store, given: Sequence[str], subject: str, note: str = "
         group = members[0].group or _unused_group(store, members[0].id)
         if not any(page.id in rules.hand for page in rest):
             rest = _most_typical_first(store, rest)
+        rest.sort(key=lambda page: _as_anchor(rules, page.id))
         catalogued = None if sample or members[0].group_name else _sole_writer(rest)
-        known = [page.id for page in sample] or _with_removed(rules, rest + members)
+        known = [page.id for page in rest] if sample else _with_removed(rules, rest + members)
         confirming = all(page.group == group for page in pages)
         words = f"confirmed {_called(pages)} in" if confirming else f"assigned {_called(pages)} to"
         decision = Decision(
@@ -92,6 +93,11 @@ def assign_pages(store: Store, given: Sequence[str], subject: str, note: str = "
         return _decide(store, decision, dict.fromkeys([*ids, members[0].id], group), whole_groups=not sample)
 
 
+def _as_anchor(rules: Rules, page: str) -> tuple[bool, bool]:
+    """The best first. An accepted page is last: it would stay tied to the group if its own decision were undone."""
+    return page in rules.accepted, page not in rules.hand
+
+
 def _sample_to_confirm(store: Store, rules: Rules, group: str, pages: list[Page]) -> list[Page]:
     """A few pages that can stand for a large group, if confirming these changes nothing for its others.
 
@@ -100,7 +106,7 @@ def _sample_to_confirm(store: Store, rules: Rules, group: str, pages: list[Page]
     if any(page.group != group for page in pages):
         return []
     others = (INDEXED, equal("group", group), ~equal("id", *(page.id for page in pages)))
-    ids = sorted(store.ids(others))
+    ids = sorted(store.ids(others), key=lambda id_: _as_anchor(rules, id_))
     if len(ids) <= SAMPLE or not rules.seen.issuperset(ids) or (anchor := rules.anchor(ids)) not in rules.hand:
         return []
     if not pages[0].group_name and len(store.counts("writer_key", others, limit=2)) == 1:

@@ -36,7 +36,9 @@ class Decision:
     when: str | None = None
     note: str = ""
     group: str | None = None
-    pages: list[str] = field(default_factory=list)  # the group's, less the `others`; to confirm pages, a few may do
+    pages: list[str] = field(
+        default_factory=list
+    )  # the group's, less the `others`; for `assign`, the best anchors first, and a few may do
     others: list[str] = field(default_factory=list)  # merged into it, assigned to it, taken out of it or set aside
     name: str | None = None  # given to `pages`, or to `others` that are assigned to a catalogued writer
     key: str | None = None  # of that name; or of the catalogued writer that `others` are taken from

@@ -6,6 +6,10 @@ from typing import Any, NamedTuple
 
 from samehand.writers.log import Decision, withdrawals
 
+# Typical pages that are tied to an assigned one. Pooled with it they must outweigh it, since it may be far from them,
+# or the rest of the group would no longer match.
+MAX_ANCHORS = 3
+
 
 class Name(NamedTuple):
     text: str
@@ -62,9 +66,10 @@ class Rules:
             return
         self._reunite({*pages, *others})
         if decision.kind == "assign":
-            # To assign a page is not to vouch for the rest of its group. One page holds it there.
-            hand = self.hand.setdefault(self.anchor(pages), decision.id) if pages else decision.id
-            self._bind(others, hand)
+            # To assign a page is not to vouch for its whole group. A few pages hold it there.
+            if pages and self.anchor(pages) not in self.hand:
+                self._bind(pages[: min(MAX_ANCHORS, (len(pages) + 1) // 2)], decision.id)
+            self._bind(others, self.hand[self.anchor(pages)] if pages else decision.id)
             self.accepted.update(others)
         else:
             self._bind(pages + others, decision.id)
