@@ -33,6 +33,14 @@ HAND_OVER = """([type, files]) => {
     event[type === "drop" ? "dataTransfer" : "clipboardData"] = data;
     document.body.dispatchEvent(event);
 }"""
+TOUCH = """(places) => {
+    const target = document.elementFromPoint(...places[0][0]);
+    Element.prototype.setPointerCapture = () => {};
+    places.forEach((fingers, step) => fingers.forEach(([clientX, clientY], pointerId) => {
+        const event = { bubbles: true, pointerType: "touch", pointerId, clientX, clientY };
+        target.dispatchEvent(new PointerEvent(step ? "pointermove" : "pointerdown", event));
+    }));
+}"""
 
 
 def launch(playwright):
@@ -73,12 +81,23 @@ def drop(tab, *paths):
         data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
         for type_ in ("dragEnter", "dragOver", "drop"):
             session.send("Input.dispatchDragEvent", {"type": type_, "x": 8, "y": 200, "data": data})
-    elif paths[0].is_dir():
-        tab.locator("[webkitdirectory]").set_input_files(paths)
     else:
         hand_over(tab, "drop", *paths)
 
 
 def hand_over(tab, type_, *paths):
     """A drop or a paste, as an event that the test makes."""
-    tab.evaluate(HAND_OVER, [type_, [[path.name, base64.b64encode(path.read_bytes()).decode()] for path in paths]])
+    files = {file.relative_to(path.parent).as_posix(): file for path in paths for file in (path, *path.rglob("*"))}
+    contents = [[name, base64.b64encode(file.read_bytes()).decode()] for name, file in files.items() if file.is_file()]
+    tab.evaluate(HAND_OVER, [type_, contents])
+
+
+def touch(tab, places):
+    """Put fingers down and move them. Each of `places` has an (x, y) for every finger."""
+    if tab.context.browser.browser_type.name != "chromium":
+        return tab.evaluate(TOUCH, places)
+    session = tab.context.new_cdp_session(tab)
+    session.send("Emulation.setTouchEmulationEnabled", {"enabled": True, "maxTouchPoints": len(places[0])})
+    for step, fingers in enumerate(places):
+        points = [{"x": x, "y": y} for x, y in fingers]
+        session.send("Input.dispatchTouchEvent", {"type": "touchMove" if step else "touchStart", "touchPoints": points})

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from samehand import Archive
 from samehand.generated import generate_page
-from tests.web.browsers import drop, hand_over
+from tests.web.browsers import drop, hand_over, touch
 
 # Holds back the requests that match, until `release()`.
 HOLD = """(pattern) => {
@@ -218,14 +218,9 @@ def test_every_view_fits_a_phone(tab, reader):
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360, view
 
 
-def test_pinch_zooms_the_scan(browser, reader):
-    if browser.browser_type.name != "chromium":
-        pytest.skip("only Chromium takes touches from a test")
-    with browser.new_context(viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True) as context:
-        tab = context.new_page()
-        tab.goto(f"{reader.url}#/search?page={reader.id_of('generated-001-01.jpg')}")
-        box, session = tab.locator(".canvas").bounding_box(), context.new_cdp_session(tab)
-        for type_, apart in [("touchStart", 20), ("touchMove", 40), ("touchMove", 80)]:
-            fingers = [{"x": 180 + side * apart, "y": box["y"] + box["height"] / 2} for side in (-1, 1)]
-            session.send("Input.dispatchTouchEvent", {"type": type_, "touchPoints": fingers})
-        expect(tab.locator(".canvas")).to_have_attribute("viewBox", re.compile(r" 37[45][.\d]* 19[45][.\d]*$"))
+def test_pinch_zooms_the_scan(tab, reader):
+    tab.set_viewport_size({"width": 360, "height": 740})
+    tab.goto(f"{reader.url}#/search?page={reader.id_of('generated-001-01.jpg')}")
+    box = tab.locator(".canvas").bounding_box()
+    touch(tab, [[(180 + side * apart, box["y"] + box["height"] / 2) for side in (-1, 1)] for apart in (20, 40, 80)])
+    expect(tab.locator(".canvas")).to_have_attribute("viewBox", re.compile(r" 37[45][.\d]* 19[45][.\d]*$"))

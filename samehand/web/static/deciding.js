@@ -44,7 +44,7 @@ export function mergeDialog(groups, then) {
   const named = groups.filter((group) => group.name);
   const asking = named.length > 1 && named[0].name !== named[1].name;
   const submit = (form) => {
-    const order = idsOf(groups).sort((id) => (id === form.get("kept") ? -1 : 0));
+    const order = form.get("kept") === groups[1].id ? idsOf(groups).reverse() : idsOf(groups);
     const message = `${groups.map(groupName).join(" and ")} are now one writer.`;
     return decide("writers/merge", { groups: order, note: form.get("note") }, message, then);
   };
