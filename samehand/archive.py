@@ -355,12 +355,14 @@ class Archive:
         return in_order_of_review(self.store, review(self.store, group))
 
     def groups(self, *, volume: Location | None = None) -> Iterator[GroupRecord]:
-        """Each page's group, as it stands."""
+        """Each page's group, as it stands. The pages of one `volume` come in the order of its leaves."""
+        from samehand.sources.files import natural_order
         from samehand.store.filters import equal
         from samehand.writers.grouping import group_records
 
         where = (equal("volume", os.fspath(volume), os.path.abspath(volume)),) if volume else ()
-        return group_records(self.store, where)
+        records = group_records(self.store, where)
+        return iter(sorted(records, key=lambda each: natural_order(each["source"]))) if volume else records
 
     def writers(self, *, text: str | None = None, offset: int = 0, limit: int = 20) -> WriterList:
         """The groups, largest first. `text` is an id, a file, part of a name, or words of a page's entry."""

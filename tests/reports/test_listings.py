@@ -59,6 +59,7 @@ def test_volume_has_every_leaf_in_order_and_a_writer_has_dates_and_sources(held,
     assert runs == [("2", 2, "A"), ("10", 1, "skipped"), ("11", 1, "indexed"), ("21", 1, "A"), ("199", 2, "B")]
     printed = samehand("group", "--show", "--archive", held.location).out.partition("Where the hand changes")[2]
     assert printed.index("(no handwriting)") < printed.index("leaf_21r") < printed.index("leaf_199r")
+    assert [page["source"][12:-5] for page in held.groups(volume="/scans")] == ["2", "3", "11", "21", "199", "200"]
     assert "leaf_11r" in samehand("group", "--ungrouped", "--archive", held.location).out
 
     writer = held.writer("A")

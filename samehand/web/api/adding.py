@@ -17,6 +17,8 @@ from samehand.web.uploads import web_address
 
 routes = APIRouter(tags=["jobs"])
 
+NOT_A_SCAN = "it is not a scan. Add a catalogue by itself, and METS, ALTO or PAGE files in a ZIP with their images."
+
 Columns = Annotated[list[str] | None, Form(description="ROLE=HEADER, or ROLE= for none; may be repeated.")]
 
 
@@ -50,7 +52,7 @@ def ingest_files(
         name = file.filename or "scan"
         try:
             if folders and not is_named_as_scan(name):
-                adding.refuse(name, "it is not a scan.", "skipped")
+                adding.refuse(name, NOT_A_SCAN, "skipped")
                 continue
             check_scan(name, file.file)
             path = keep_scan(site.scans, name, file.file, volume=volume.strip(), folders=folders, is_unread=is_unread)

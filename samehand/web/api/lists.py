@@ -8,6 +8,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 
 from samehand.reports.export import write_csv
+from samehand.web.api.pages import volume_of_page
 from samehand.web.api.parameters import PageId, TheSite, WritableSite, gives_file
 
 routes = APIRouter(prefix="/lists", tags=["lists"])
@@ -37,7 +38,7 @@ def suggestions(site: TheSite) -> Response:
 @routes.get("/volume", **gives_file("text/csv"))
 def volume(site: TheSite, page: PageId) -> Response:
     """Every leaf of the volume that a page is in."""
-    return _table("volume", site.archive.volume(page, offset=0, limit=ALL)["pages"])
+    return _table("volume", volume_of_page(site, page, offset=0, limit=ALL)["pages"])
 
 
 @routes.get("/job", **gives_file("text/csv"))

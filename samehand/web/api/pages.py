@@ -173,4 +173,7 @@ def largest_volumes(site: TheSite) -> dict[str, Any]:
 @routes.get("/volume", **gives(VolumeRecord))
 def volume_of_page(site: TheSite, page: str, offset: Offset | None = None, limit: Limit = 2000) -> VolumeRecord:
     """The volume that a page is in: all its `pages` in order, and their `runs`. By default, those round it."""
-    return site.shown(site.archive.volume(page, offset=offset, limit=limit))
+    volume = site.archive.volume(page, offset=offset, limit=limit)
+    for leaf in volume["pages"] if site.access.read_only else ():
+        leaf["reason"] = None  # it may name a folder
+    return site.shown(volume)

@@ -27,7 +27,9 @@ export async function volumeView({ parameters, show, signal }) {
   const point = (leaf) =>
     fill(
       preview,
-      leaf.status === "indexed" ? strip(leaf.id, { narrow: true }) : el("p", { class: "strip" }, capital(leaf.reason)),
+      leaf.status === "indexed"
+        ? strip(leaf.id, { narrow: true })
+        : el("p", { class: "strip" }, capital(leaf.reason ?? hand(leaf))),
       el("figcaption", {}, el("b", {}, leaf.name), ` · ${hand(leaf)}`),
     );
   const current = volume.pages.find((leaf) => leaf.id === parameters.page) ?? volume.pages[0];
