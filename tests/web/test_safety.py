@@ -86,13 +86,16 @@ def test_read_only_server_searches_but_changes_nothing_and_shows_no_folders(serv
             client.get(f"api/{path}", params={"page": a, "a": a, "b": b, "top": 2})
             for path in ("status", "pages", f"pages/{a}", "volume", "volumes", "search", "compare", *reports)
         ]
+        group = client.get(f"api/pages/{a}").json()["group"]
+        answers += [client.get(f"api/{path}") for path in (f"writers/{group}", f"search?page={group}&whole_hand=1")]
         for answer in answers:
             assert answer.status_code == 200
             assert str(scans.parent) not in answer.text
         for where in ("volume=/a../b", f"SOURCE={scans}/generated-001-01.jpg", f"catalogue_file={scans}/labels.csv"):
             for path in ("api/pages", "api/search", "api/reports/search"):
                 assert client.get(path, params={"page": a, "where": where}).status_code == 400
-        assert client.get("api/writers/decisions").status_code == 403
+        for path in ("writers/decisions", f"writers/{group}/review", "jobs", "lists/failures", "lists/decisions"):
+            assert client.get(f"api/{path}").status_code == 403
         assert str(scans.parent) not in client.get("api/search", params={"page": a, "region": "9000,0,9,9"}).text
         # The test's own library is on loopback, which a visitor may not make the server reach.
         assert "private" in client.post("api/queries/address", json={"url": library}).json()["error"]
