@@ -67,6 +67,11 @@ class Maker:
         def line(sample: Sample) -> Sample:
             return self._from(sample, "line", lambda page: passage(page, 0.3, LINE))
 
+        def copied(side: int, name: str, copy: Callable[..., np.ndarray]) -> Sample:
+            path = sides[side][0]
+            size = page(path, side).outlines.size_on_page
+            return self._made(f"{path.name} {name}", lambda: trace_page(copy(_read(path), size, rng(name))))
+
         first, second = ([page(path, side) for path in paths] for side, paths in enumerate(sides))
         # One drift for all of a side's pages, as in one later document.
         later = [self._from(each, "drift", lambda page: drifted(page, rng("drift"))) for each in second]
@@ -77,12 +82,10 @@ class Maker:
             "pool": second,
             "drifted pool": later,
         }
-        if split != "halves" and not foreign:
-            path, size = sides[1][0], second[0].outlines.size_on_page
-            for name, copy in ("rescan", rescan), ("poor", poor_copy):
-                made = self._made(f"{path.name} {name}", lambda: trace_page(copy(_read(path), size, rng(name))))  # noqa: B023
-                states[name] = [made]
         asked = {"page": first[:1], "line": [line(first[0])], "pool": first}
+        if split != "halves" and not foreign:
+            states |= {"rescan": [copied(1, "rescan", rescan)], "poor": [copied(1, "poor", poor_copy)]}
+            asked["poor"] = [copied(0, "poor", poor_copy)]
         return Case(writer, split, _writings(asked), _writings(states), first[0], second[0])
 
     def _from(self, sample: Sample, name: str, change: Callable[[Outlines], Outlines]) -> Sample:

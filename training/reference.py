@@ -33,7 +33,15 @@ from training.cases import Case, Maker
 
 # The states that are paired: of a case's first side, and of its own or another's second side.
 STATES = [("page", state) for state in ("page", "drift", "rescan", "poor", "pool")]
-STATES += [("line", "page"), ("line", "drift"), ("line", "line"), ("pool", "pool"), ("pool", "drifted pool")]
+STATES += [
+    ("poor", "poor"),
+    ("poor", "line"),
+    ("line", "page"),
+    ("line", "drift"),
+    ("line", "line"),
+    ("pool", "pool"),
+    ("pool", "drifted pool"),
+]
 # Each pair is measured without a cohort, with one of these sizes, and with its whole population.
 SMALL_COHORTS = (4, 8, 16, 40)
 # A writer's lookalikes are this many nearest others.
@@ -44,7 +52,9 @@ SHARE_OF_LOOKALIKES = (0.3, 0.1)
 # What a same-writer pair counts for. Pairs from two documents are the fewest and the nearest to what people ask.
 SPLIT_WEIGHTS = {"documents": 4.0, "pages": 1.0, "halves": 0.4}
 # The L2 penalty on differences between the corners of the table, some of which have few pairs.
-SMOOTHING = 3e-6
+SMOOTHING = 1e-5
+# Of a pair with nothing in common, in any corner.
+MAX_INTERCEPT = -1.0
 
 
 @dataclass(frozen=True)
@@ -103,7 +113,7 @@ def cost(scores: NDArray[np.float64], same: NDArray[np.bool_], weights: NDArray[
 
 
 def fit_weights(pairs: Sequence[Pair]) -> NDArray[np.float64]:
-    """Bounded, so that more alike never counts against."""
+    """Bounded, so that more alike never counts against, and nothing in common never counts for."""
     rows, same, weights = design(pairs), np.array([pair.kind == "same" for pair in pairs]), pair_weights(pairs)
 
     def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
@@ -111,7 +121,7 @@ def fit_weights(pairs: Sequence[Pair]) -> NDArray[np.float64]:
         slope = rows.T @ (weights * (expit(scores * math.log(10)) - same)) * math.log2(10)
         return cost(scores, same, weights) + SMOOTHING * apart @ apart, slope + 2 * SMOOTHING * apart
 
-    bounds = [(None, None), (0, None), (0, None)] * (rows.shape[1] // 3)
+    bounds = [(None, MAX_INTERCEPT), (0, None), (0, None)] * (rows.shape[1] // 3)
     return minimize(objective, np.zeros(rows.shape[1]), jac=True, bounds=bounds, tol=1e-12).x
 
 
@@ -170,7 +180,7 @@ def fit_reference(populations: dict[str, list[Case]], pairs: Sequence[Pair]) -> 
     writers = len({case.writer for cases in real for case in cases})
     return {
         "population": f"{writers} writers of modern English (CSAFE) and of medieval and later manuscripts",
-        "weights": fitted.reshape(2, 2, 3).round(3).tolist(),
+        "weights": fitted.reshape(2, 2, 2, 3).round(3).tolist(),
         "outcomes": outcomes(pairs, fitted),
         "same_pairs": sum(len(cases) for cases in real),
         "normals": {level: fit_normals(real, level) for level in MIN_PIECES},
@@ -182,11 +192,14 @@ def main() -> None:
     parser.add_argument("sets", type=Path)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "samehand-reference")
     parser.add_argument("--output", type=Path, default=Path(verification.__file__).with_name("reference.json"))
+    parser.add_argument("--quick", action="store_true", help="do not cross-validate")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     populations = Maker(options.cache).populations(options.sets)
     pairs = [pair for cases in populations.values() for pair in measure_pairs(cases)]
     options.output.write_text(json.dumps(fit_reference(populations, pairs)) + "\n")
+    if options.quick:
+        return
     print(f"Cllr with every term: {cross_validated_cost(pairs):.3f}")
     for name, value in {
         "lookalikes": USUAL_LOOKALIKES,

@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 
 # A decoded master fills a gigabyte, so few are read at once. A slow library must not hold up the files at hand.
 _DECODING, _FETCHING = Semaphore(max(2, cores())), Semaphore(4)
+LOST = "its stored outlines are lost. Run `samehand check`."
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ def turn_to_read(location: str) -> Semaphore:
 def trace_listed(name: str, number: int, page: PageSource | Unreadable, region: Region | None) -> Query:
     """An error names the page's own source, which `name` may only hold."""
     if isinstance(page, Unreadable):
-        raise InputError(f"{page.source}{f', page {page.page}' if page.page else ''}: {page.reason}")
+        raise InputError(f"{page.source}{f', page {page.page}' if page.page else ''}: {page.reason or LOST}")
     try:
         with turn_to_read(page.location):
             scan = read_page(page)
@@ -209,7 +210,7 @@ def _stored(store: Store | None, id_: str) -> Query:
         raise InputError(f"{id_}: the archive has no page with this id.")
     page = at_hand(known[id_])
     if (outlines := store.outlines([id_ := page.id]).get(id_)) is None:
-        raise InputError(f"{page.source}: {page.reason}")
+        raise InputError(f"{page.source}: {page.reason or LOST}")
     thumbnail, origin = store.thumbnails([id_]).get(id_), PageSource.from_json(page.origin) if page.origin else None
     return Query(page.source, page.page, outlines, page.sha256, page, thumbnail, page.fingerprint, origin)
 

@@ -24,10 +24,10 @@ RIDGE = 0.3
 FAMILIARITY = (0.5, 0.75)
 # The hands from which a cohort counts fully. Fewer count by their logarithm.
 FULL_SIZE = 100
-# Some kinds of writing, such as capitals, are alike in any hand. So many members show how near a sample's rivals come,
+# Some kinds of writing, such as capitals, are alike in any hand. So many members show how near a sample's rivals come.
 LOOKALIKES = 3
-# and this is their usual correlation with it.
-USUAL_LOOKALIKES = 0.14
+# Their usual correlation with it; and the most that counts, since a nearer one may be its own writer in another year.
+USUAL_LOOKALIKES, MAX_LOOKALIKE = 0.14, 0.22
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +65,8 @@ class Cohort:
         return float(partial_correlations(self.inverse)[np.triu_indices(len(self), 1)].std())
 
     def hands_among(self, pages: int) -> float:
-        """About how many distinct hands wrote so many of the archive's pages."""
-        return max(1.0, self.variety * pages)
+        """About how many distinct hands wrote so many of the archive's pages. Any two pages may be by two."""
+        return max(min(pages, 2), self.variety * pages)
 
     def regress(self, signature: NDArray[np.float32]) -> Regression:
         products = along_rows(self.members, signature) if len(self) else np.zeros(0)
@@ -85,7 +85,7 @@ class Cohort:
         diagonal = np.delete(diagonal - through_own * self.inverse[own], own)
         variances = (1 / diagonal - RIDGE) * (unexplained + weights**2 / diagonal)
         correlations = weights / diagonal / np.sqrt(variances.clip(1e-9))
-        return max(0.0, float(np.sort(correlations)[-LOOKALIKES:].mean()))
+        return float(np.sort(correlations)[-LOOKALIKES:].clip(0, MAX_LOOKALIKE).mean())
 
     def correlation(self, a: Regression, b: Regression) -> float:
         """From -1 to 1. With no cohort it is the signatures' cosine."""

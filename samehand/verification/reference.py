@@ -16,6 +16,8 @@ from samehand.verification.cohort import USUAL_LOOKALIKES
 AMOUNTS = {"a paragraph or more": 250, "a few lines": 90, "about a line": 0}
 # The edges of the bars of a plot of scores, in log10 likelihood ratios.
 PLOT_EDGES = [edge / 2 for edge in range(-16, 17)]
+# Of a scan. Below it, too little of the shapes is left to judge by.
+MIN_QUALITY = 0.45
 # The graphemes at which half of what a signature holds is sampling noise.
 HALF_RELIABLE = 300
 # Keeps a sample with no lookalikes from counting without bound.
@@ -23,7 +25,7 @@ LOOKALIKES_FLOOR = 0.1
 # Beyond this, a rise in the correlation counts by its logarithm.
 CORRELATION_SCALE = 0.1
 # The mutual information over which its term falls e times.
-INFORMATION_SCALE = 0.15
+INFORMATION_SCALE = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,8 @@ class Measurements:
 
     @property
     def reliability(self) -> float:
-        """From 0 for a scrap or a ruined scan, to 1 for many sound pages on each side."""
-        return self.quality * math.sqrt(math.prod(count / (count + HALF_RELIABLE) for count in self.graphemes))
+        """From 0 for a scrap, to 1 for many pages on each side."""
+        return math.sqrt(math.prod(count / (count + HALF_RELIABLE) for count in self.graphemes))
 
     def terms(self) -> NDArray[np.float64]:
         """Each rises with likeness."""
@@ -54,14 +56,17 @@ class Measurements:
         return np.array([1, math.asinh(self.normalised / CORRELATION_SCALE), shared])
 
     def shares(self) -> NDArray[np.float64]:
-        """(2, 2), summing to 1: how near the pair is to each extreme of relevance and of reliability."""
-        return np.outer([1 - self.relevance, self.relevance], [1 - self.reliability, self.reliability])
+        """(2, 2, 2), summing to 1: how near the pair is to each extreme of relevance, reliability and quality."""
+        soundness = np.interp(self.quality, (MIN_QUALITY, 1), (0, 1))
+        return np.asarray(
+            np.einsum("i,j,k->ijk", *([1 - at, at] for at in (self.relevance, self.reliability, soundness)))
+        )
 
 
 @dataclass(frozen=True)
 class Reference:
     population: str
-    # [relevance][reliability]: a logistic model's weights for `Measurements.terms`. Only the first may be negative.
+    # [relevance][reliability][quality]: a logistic model's weights for `Measurements.terms`
     weights: list[Any]
     # Without a cohort and with one, by amount: error rates, and the share of scores under each bar.
     outcomes: list[dict[str, dict[str, Any]]]
@@ -70,7 +75,7 @@ class Reference:
 
     def score(self, measured: Measurements) -> float:
         """The log10 likelihood ratio, before any cap."""
-        return round(float(np.einsum("ij,ijt,t->", measured.shares(), self.weights, measured.terms())), 4)
+        return round(float(np.einsum("ijk,ijkt,t->", measured.shares(), self.weights, measured.terms())), 4)
 
     def outcomes_of(self, measured: Measurements) -> dict[str, Any]:
         """On the labelled pairs that are most like this one."""

@@ -8,19 +8,19 @@ from samehand.handwriting.graphemes.tokens import LEVELS
 from samehand.verification.cohort import Cohort
 from samehand.verification.information import Information, mutual_information
 from samehand.verification.published import normals, ratio_of_normals
-from samehand.verification.reference import Measurements, shipped_reference
+from samehand.verification.reference import MIN_QUALITY, Measurements, shipped_reference
 from samehand.verification.samples import Writing
 
 # A long word has about 15 graphemes, and a line about 60.
 MIN_PIECES = {"graphemes": 24, "bigrams": 12, "trigrams": 8}
 MIN_GRAPHEMES = MIN_PIECES["graphemes"]
-# Of a scan. Below it, too little of the shapes is left to judge by.
-MIN_QUALITY = 0.45
 
 # In log10. A pair is `same` from 20 to 1, and `different` from 10 to 1 against. Each is then seldom wrong.
 SAME, DIFFERENT = 1.3, -1.0
-# The best of n hands needs odds of 10 √n to 1. Measured: each tenfold rise in n lifts the best stranger about so far.
-SEARCH_BASE, ALLOWANCE = 1.0, 0.5
+# The best of several hands needs 100 to 1, however few they are: a small archive's hands are often of one school.
+PICKED, FEW_RIVALS = 2.0, 60
+# What each tenfold rise in their number adds beyond that. It lifts the best stranger's score about so far.
+ALLOWANCE = 0.5
 # Labels themselves are wrong more often than once in this power of ten.
 MAX_SUPPORT = 4.0
 # A cohort can explain a likeness away. But it may hold the writer's other years, so it adds no more than this against.
@@ -96,7 +96,7 @@ def may_be_same(cohort: Cohort, a: Writing, b: Writing) -> bool:
 
 def threshold(rivals: float) -> float:
     """The score that `same` needs."""
-    return max(SAME, SEARCH_BASE + ALLOWANCE * math.log10(max(rivals, 1)))
+    return PICKED + ALLOWANCE * math.log10(max(rivals / FEW_RIVALS, 1)) if rivals > 1 else SAME
 
 
 def measure(cohort: Cohort, a: Writing, b: Writing, information: Information) -> Measurements:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
-from samehand.verification.cohort import LOOKALIKES, RIDGE, Cohort, partial_correlations
+from samehand.verification.cohort import LOOKALIKES, MAX_LOOKALIKE, RIDGE, Cohort, partial_correlations
 from samehand.verification.information import JointClusters, mutual_information
 from samehand.verification.published import ratio_of_normals
 
@@ -69,7 +69,7 @@ def test_correlation_equals_a_regression_without_the_pairs_own_hands():
     assert cohort.correlation(*placed) == pytest.approx(correlation, 0.02)
     assert cohort.correlation(*placed) == pytest.approx(cohort.correlation(*placed[::-1]))
     rivals = [cohort.correlation(placed[0], cohort.regress(member)) for member in np.delete(members, 4, axis=0)]
-    assert placed[0].lookalikes == pytest.approx(np.sort(rivals)[-LOOKALIKES:].mean(), abs=0.005)
+    assert placed[0].lookalikes == pytest.approx(np.sort(rivals)[-LOOKALIKES:].clip(0, MAX_LOOKALIKE).mean(), abs=0.005)
     own = cohort.regress(members[4]), cohort.regress(members[9])
     assert partial_correlations(cohort.inverse)[4, 9] == pytest.approx(cohort.correlation(*own), abs=0.005)
 

@@ -9,9 +9,9 @@ from samehand.generated import generate_page
 from samehand.handwriting.ink.tracing import trace_page
 from samehand.handwriting.model import Model
 from samehand.verification.cohort import NO_COHORT
-from samehand.verification.reference import Measurements, shipped_reference
+from samehand.verification.reference import MIN_QUALITY, Measurements, shipped_reference
 from samehand.verification.samples import Sample, pool_writings
-from samehand.verification.verdicts import MAX_SUPPORT, MIN_GRAPHEMES, MIN_QUALITY, SAME, Finding, judge
+from samehand.verification.verdicts import MAX_SUPPORT, MIN_GRAPHEMES, SAME, Finding, judge
 
 shares, amounts = st.floats(0, 1), st.integers(MIN_GRAPHEMES, 5000)
 measurements = st.builds(

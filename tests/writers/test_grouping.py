@@ -125,7 +125,7 @@ def test_an_old_match_does_not_rejoin_what_is_apart(grouped, tmp_path):
 
 def test_a_doubtful_join_is_suggested_and_not_made(grouped, monkeypatch):
     assert grouped.suggestions() == []
-    monkeypatch.setattr(verdicts, "ALLOWANCE", 100)
+    monkeypatch.setattr(verdicts, "PICKED", 100)
     assert grouped.regroup()["groups"] == 0
     offered = grouped.suggestions()
     assert len(offered) >= 24 and all(each["a"]["source"][-9:-7] == each["b"]["source"][-9:-7] for each in offered)

@@ -18,7 +18,7 @@ from samehand.handwriting.vectors import cosines_of, quantise
 Matrix = NDArray[np.float32]
 
 # A direction loses half its variance once this many pages differ along it from their probable hand...
-WITHIN_RIDGE = 1.5
+WITHIN_RIDGE = 1.0
 # ...or once this many hands share it.
 SHARED_RIDGE = 3.0
 # Each costs time on every page. Fewer forget the writers who were seen in two scripts.
@@ -30,8 +30,9 @@ STARTER_HANDS = 10
 
 # In looking for probable hands: a page's mutual nearest neighbours,
 PARTNERS = 3
-# the share of the strongest directions that is levelled, so that a shared script does not choose them,
-LEVELLED_SHARE = 0.2
+# the strongest directions that are levelled, for each hand, so that a shared script does not choose them
+# (past a half, the hands themselves are levelled away),
+LEVELLED_SHARE = 0.4
 # the fall in score over which a page's weight in another's pool falls e times,
 POOL_WIDTH = 0.05
 # and how far plain likeness counts against: the partners that teach most are those unlike at first sight.
@@ -60,7 +61,7 @@ def adapt_projection(pooled: NDArray[np.int8], starter: Projection) -> Projectio
     centred = np.eye(count, dtype=np.float32) - np.outer(lengths.mean() / lengths, centre)
 
     # The covariance of what says nothing of the writer, beyond plain noise, in terms of the basis.
-    within, shared = _differences(probable_hands(scores)), np.sqrt(weights)[:, None] * centred
+    within, shared = _differences(probable_hands(scores, weights.sum())), np.sqrt(weights)[:, None] * centred
     nuisance = np.zeros_like(gram)
     nuisance[:count, :count] = within.T @ within / WITHIN_RIDGE + shared.T @ shared / SHARED_RIDGE
     nuisance[starter_damped, starter_damped] = np.diag((1 - starter.damping) ** -2 - 1)
@@ -83,11 +84,11 @@ def adapt_projection(pooled: NDArray[np.int8], starter: Projection) -> Projectio
     return replace(projection, anchors=Anchors.of(np.concatenate(coordinates)))
 
 
-def probable_hands(scores: Matrix) -> NDArray[np.bool_]:
-    """(n, n): which pages are probably in one hand, from their signatures' scores. A wrong pair does little harm."""
+def probable_hands(scores: Matrix, hands: float) -> NDArray[np.bool_]:
+    """(n, n): which pages are probably in one hand, from their signatures' scores. There are about `hands`."""
     plain = scores - scores.mean(axis=0) - scores.mean(axis=1)[:, None] + scores.mean()
     variances, axes = np.linalg.eigh(plain)
-    level = variances[-1 - int(LEVELLED_SHARE * len(scores))]
+    level = variances[-1 - int(LEVELLED_SHARE * hands)]
     levelled = cosines_of(axes * variances.clip(0, level) @ axes.T)
 
     others = _without_self(levelled)
