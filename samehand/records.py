@@ -262,6 +262,8 @@ class VerifyRecord(TypedDict):
     signature_correlation: float | None  # of what the cohort does not explain
     signature_standing: float | None  # the same, in standard deviations above other hands of the archive
     cohort_relevance: float | None  # from 0 to 1
+    cohort_lookalikes: float | None  # the correlation that other hands reach with these samples
+    reliability: float | None  # from 0 to 1, by the amount of writing
     graphemes: list[int]  # compared, on each side
     quality: list[float]  # of each scan, from 0 to 1
     flaws: list[str | None]  # why each is poor, and what would help

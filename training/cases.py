@@ -86,6 +86,7 @@ class Maker:
         if split != "halves" and not foreign:
             states |= {"rescan": [copied(1, "rescan", rescan)], "poor": [copied(1, "poor", poor_copy)]}
             asked["poor"] = [copied(0, "poor", poor_copy)]
+            states["poor line"], asked["poor line"] = [line(states["poor"][0])], [line(asked["poor"][0])]
         return Case(writer, split, _writings(asked), _writings(states), first[0], second[0])
 
     def _from(self, sample: Sample, name: str, change: Callable[[Outlines], Outlines]) -> Sample:

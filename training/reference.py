@@ -36,6 +36,7 @@ STATES = [("page", state) for state in ("page", "drift", "rescan", "poor", "pool
 STATES += [
     ("poor", "poor"),
     ("poor", "line"),
+    ("poor line", "poor line"),
     ("line", "page"),
     ("line", "drift"),
     ("line", "line"),
@@ -55,6 +56,7 @@ SPLIT_WEIGHTS = {"documents": 4.0, "pages": 1.0, "halves": 0.4}
 SMOOTHING = 1e-5
 # Of a pair with nothing in common, in any corner.
 MAX_INTERCEPT = -1.0
+TERMS = len(Measurements(0, 0, 0, (1, 1), (1, 1)).terms())
 
 
 @dataclass(frozen=True)
@@ -117,11 +119,11 @@ def fit_weights(pairs: Sequence[Pair]) -> NDArray[np.float64]:
     rows, same, weights = design(pairs), np.array([pair.kind == "same" for pair in pairs]), pair_weights(pairs)
 
     def objective(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        scores, apart = rows @ flat, (flat.reshape(-1, 3) - flat.reshape(-1, 3).mean(axis=0)).ravel()
+        scores, apart = rows @ flat, (flat.reshape(-1, TERMS) - flat.reshape(-1, TERMS).mean(axis=0)).ravel()
         slope = rows.T @ (weights * (expit(scores * math.log(10)) - same)) * math.log2(10)
         return cost(scores, same, weights) + SMOOTHING * apart @ apart, slope + 2 * SMOOTHING * apart
 
-    bounds = [(None, MAX_INTERCEPT), (0, None), (0, None)] * (rows.shape[1] // 3)
+    bounds = [(None, MAX_INTERCEPT), *[(0, None)] * (TERMS - 1)] * (rows.shape[1] // TERMS)
     return minimize(objective, np.zeros(rows.shape[1]), jac=True, bounds=bounds, tol=1e-12).x
 
 
@@ -180,7 +182,7 @@ def fit_reference(populations: dict[str, list[Case]], pairs: Sequence[Pair]) -> 
     writers = len({case.writer for cases in real for case in cases})
     return {
         "population": f"{writers} writers of modern English (CSAFE) and of medieval and later manuscripts",
-        "weights": fitted.reshape(2, 2, 2, 3).round(3).tolist(),
+        "weights": fitted.reshape(2, 2, 2, TERMS).round(3).tolist(),
         "outcomes": outcomes(pairs, fitted),
         "same_pairs": sum(len(cases) for cases in real),
         "normals": {level: fit_normals(real, level) for level in MIN_PIECES},
@@ -207,7 +209,7 @@ def main() -> None:
         "information": 0,
         "relevance": 0,
         "graphemes": (200, 200),
-        "quality": 1,
+        "qualities": (1, 1),
     }.items():
         print(f"without {name}: {cross_validated_cost(pairs, **{name: value}):.3f}")
 

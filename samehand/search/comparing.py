@@ -135,6 +135,8 @@ class Examiner:
             signature_correlation=round(measured.correlation, 4) if measured else None,
             signature_standing=round(measured.correlation / self.cohort.spread, 2) if measured and own_cohort else None,
             cohort_relevance=round(measured.relevance, 2) if measured else None,
+            cohort_lookalikes=round(measured.lookalikes, 4) if measured and own_cohort else None,
+            reliability=round(measured.reliability, 3) if measured else None,
             graphemes=[len(writing) for writing in writings],
             quality=[round(writing.quality, 2) for writing in writings],
             flaws=[writing.flaw for writing in writings],

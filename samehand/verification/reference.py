@@ -36,7 +36,7 @@ class Measurements:
     information: float  # adjusted mutual information
     relevance: float  # of the cohort, from 0 to 1
     graphemes: tuple[int, int]  # on each side
-    quality: float  # of the poorer scan, from 0 to 1
+    qualities: tuple[float, float]  # of each scan, from 0 to 1
     lookalikes: float = USUAL_LOOKALIKES  # the two samples' mean, as in `Regression`
 
     @property
@@ -51,13 +51,15 @@ class Measurements:
         return math.sqrt(math.prod(count / (count + HALF_RELIABLE) for count in self.graphemes))
 
     def terms(self) -> NDArray[np.float64]:
-        """Each rises with likeness."""
+        """Each rises with the support for one writer. Two poor scans are alike in their damage, whoever wrote them."""
         shared = math.exp(-max(self.information, 0) / INFORMATION_SCALE)
-        return np.array([1, math.asinh(self.normalised / CORRELATION_SCALE), shared])
+        return np.array(
+            [1, math.asinh(self.normalised / CORRELATION_SCALE), shared, _soundness(max(self.qualities)) - 1]
+        )
 
     def shares(self) -> NDArray[np.float64]:
         """(2, 2, 2), summing to 1: how near the pair is to each extreme of relevance, reliability and quality."""
-        soundness = np.interp(self.quality, (MIN_QUALITY, 1), (0, 1))
+        soundness = _soundness(min(self.qualities))
         return np.asarray(
             np.einsum("i,j,k->ijk", *([1 - at, at] for at in (self.relevance, self.reliability, soundness)))
         )
@@ -81,6 +83,10 @@ class Reference:
         """On the labelled pairs that are most like this one."""
         amount = amount_in_words(min(measured.graphemes))
         return {"amount": amount} | self.outcomes[round(measured.relevance)][amount]
+
+
+def _soundness(quality: float) -> float:
+    return float(np.interp(quality, (MIN_QUALITY, 1), (0, 1)))
 
 
 @cache

@@ -106,7 +106,7 @@ def measure(cohort: Cohort, a: Writing, b: Writing, information: Information) ->
         information=information.adjusted,
         relevance=cohort.relevance(*both),
         graphemes=(a.amount, b.amount),
-        quality=min(a.quality, b.quality),
+        qualities=(a.quality, b.quality),
         lookalikes=(both[0].lookalikes + both[1].lookalikes) / 2,
     )
 

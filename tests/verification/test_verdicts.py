@@ -1,6 +1,11 @@
+import re
 from dataclasses import replace
 from functools import cache
+from itertools import combinations
+from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,14 +19,16 @@ from samehand.verification.samples import Sample, pool_writings
 from samehand.verification.verdicts import MAX_SUPPORT, MIN_GRAPHEMES, SAME, Finding, judge
 
 shares, amounts = st.floats(0, 1), st.integers(MIN_GRAPHEMES, 5000)
+qualities = st.tuples(shares, shares)
 measurements = st.builds(
-    Measurements, st.floats(-1, 1), st.floats(-0.3, 1), shares, st.tuples(amounts, amounts), shares
+    Measurements, st.floats(-1, 1), st.floats(-0.3, 1), shares, st.tuples(amounts, amounts), qualities
 )
 
 
 @cache
-def writing(writer, sheet, lines=8):
-    outlines = trace_page(generate_page(writer, sheet, lines=lines))
+def writing(writer, sheet, lines=8, blur=0):
+    grey = generate_page(writer, sheet, lines=lines)
+    outlines = trace_page(cv2.GaussianBlur(grey, (0, 0), blur) if blur else grey)
     return Sample(outlines, Model.starter().describe(outlines)).parts()[0]
 
 
@@ -33,9 +40,17 @@ def test_more_alike_never_counts_against(pair, closer, more_shared):
 
 
 @settings(derandomize=True, max_examples=300)
-@given(shares, st.tuples(amounts, amounts), shares)
+@given(shares, st.tuples(amounts, amounts), qualities)
 def test_samples_with_nothing_in_common_never_support_one_writer(relevance, graphemes, quality):
     assert shipped_reference().score(Measurements(0, 0.8, relevance, graphemes, quality)) < 0
+
+
+def test_the_manual_gives_the_shipped_weights():
+    manual = (Path(__file__).parents[2] / "docs" / "verdicts.md").read_text(encoding="utf-8").replace("−", "-")
+    rows = [row.strip("| ").split(" | ") for row in re.findall(r"^\| [01] \| [01] \| [01] \|.*", manual, re.MULTILINE)]
+    assert np.array(rows, float)[:, 3:] == pytest.approx(np.reshape(shipped_reference().weights, (8, -1)), abs=0.006)
+    example = shipped_reference().score(Measurements(0.45, 0.2, 1, (450, 450), (1, 1), 0.14))
+    assert f"= **{example:.1f}**" in manual
 
 
 def test_the_ratio_is_capped_by_the_pairs_behind_it():
@@ -61,6 +76,12 @@ def test_a_poor_scan_never_passes_for_another_writer():
     for scan in soft, replace(soft, quality=MIN_QUALITY / 2):
         finding = judge(NO_COHORT, writing(1, 1), scan)
         assert finding.verdict == "inconclusive" and "out of focus" in finding.reason and finding.log10_lr > -1
+
+
+def test_blur_does_not_make_two_writers_one():
+    soft = [writing(writer, 1, 3, blur=2.2) for writer in range(1, 9)]
+    assert all(each.flaw for each in soft)
+    assert "same" not in {judge(NO_COHORT, a, b).verdict for a, b in combinations(soft, 2)}
 
 
 def test_more_pages_are_more_evidence_in_any_order():
