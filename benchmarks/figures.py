@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Literal
 
 # The labelled sets of real handwriting, which are not part of the project.
-SETS = Path(os.environ.get("SAMEHAND_SETS") or Path(__file__).resolve().parents[2] / "shared" / "handwriting")
+SETS = Path(os.environ.get("SAMEHAND_SETS") or Path(__file__).resolve().parents[2] / "shared/handwriting").resolve()
 SAMEHAND = [sys.executable, "-m", "samehand"]
 # Without these, page faults double the baseline's time.
 BASELINE_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "17179869184"}

@@ -194,14 +194,11 @@ def main() -> None:
     parser.add_argument("sets", type=Path)
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "samehand-reference")
     parser.add_argument("--output", type=Path, default=Path(verification.__file__).with_name("reference.json"))
-    parser.add_argument("--quick", action="store_true", help="do not cross-validate")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     populations = Maker(options.cache).populations(options.sets)
     pairs = [pair for cases in populations.values() for pair in measure_pairs(cases)]
     options.output.write_text(json.dumps(fit_reference(populations, pairs)) + "\n")
-    if options.quick:
-        return
     print(f"Cllr with every term: {cross_validated_cost(pairs):.3f}")
     for name, value in {
         "lookalikes": USUAL_LOOKALIKES,

@@ -100,11 +100,7 @@ def _pages(stream: IO[bytes]) -> list[list[Frame]]:
             else:
                 pages.append(frames)
         else:
-            # tifffile stops at a broken link as at the last one, which is zero; and so is one that was never copied.
-            stream.seek(max(0, (file.pages.next_page_offset or 0) - file.tiff.tagsize))
-            if not any(stream.read(file.tiff.tagsize)) or stream.read(file.tiff.offsetsize) != bytes(
-                file.tiff.offsetsize
-            ):
+            if not _ends_soundly(file, stream):
                 pages.append([])
     except (Refusal, OSError):
         raise
@@ -113,6 +109,18 @@ def _pages(stream: IO[bytes]) -> list[list[Frame]]:
     if not pages and not previews:
         raise Refusal("the TIFF file holds no image.")
     return pages or [sorted(previews, key=lambda frame: -frame.width)]
+
+
+def _ends_soundly(file: Any, stream: IO[bytes]) -> bool:
+    """tifffile stops at a broken link as at the last one, which is zero; and so is one that was never copied."""
+    link, last = file.pages.next_page_offset or 0, file.pages[-1]
+    stream.seek(max(0, link - file.tiff.tagsize))
+    if not any(stream.read(file.tiff.tagsize)) or stream.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
+        return False
+    # Room for another page, of which nothing has arrived.
+    room = max(link, *last.dataoffsets) == link and file.filehandle.size - link > sum(last.databytecounts) / 2 + 512
+    stream.seek(max(link, file.filehandle.size - 512))
+    return not room or any(stream.read())
 
 
 def _frames(directory: Any, index: int) -> list[Frame]:

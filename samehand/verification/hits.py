@@ -1,5 +1,6 @@
 """Verdicts on the hits of a search."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -91,9 +92,11 @@ def judge_hits(
             findings[page_id] = finding
 
     def judge_with(hand: Pool, batch: list[str]) -> None:
+        """A hit is never surer than the least sure of the hits that it rests on."""
+        weakest = min((findings[id_].score for id_ in hand.pages if id_ not in together), default=math.inf)
         for page_id, parts in read(batch).items():
             if (finding := hand.judge(cohort, parts, rivals)) and finding.score > findings[page_id].score:
-                findings[page_id], via[page_id] = finding, hand.pages
+                findings[page_id], via[page_id] = replace(finding, score=min(finding.score, weakest)), hand.pages
 
     list(each_in_order(judge_alone, chunked(ids, BATCH)))
     confirmed = [page_id for page_id in ids[:LEADING] if findings[page_id].verdict == "same"]

@@ -25,7 +25,7 @@ LOOKALIKES_FLOOR = 0.1
 # Beyond this, a rise in the correlation counts by its logarithm.
 CORRELATION_SCALE = 0.1
 # The mutual information over which its term falls e times.
-INFORMATION_SCALE = 0.1
+INFORMATION_SCALE = 0.12
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,8 @@ MIN_GRAPHEMES = MIN_PIECES["graphemes"]
 
 # In log10. A pair is `same` from 20 to 1, and `different` from 10 to 1 against. Each is then seldom wrong.
 SAME, DIFFERENT = 1.3, -1.0
-# The best of several hands needs 100 to 1, however few they are: a small archive's hands are often of one school.
-PICKED, FEW_RIVALS = 2.0, 60
-# What each tenfold rise in their number adds beyond that. It lifts the best stranger's score about so far.
-ALLOWANCE = 0.5
+# The best of n hands needs odds of n to 1. Fewer hands count as this many, since they are often of one school.
+MIN_RIVALS = 100
 # Labels themselves are wrong more often than once in this power of ten.
 MAX_SUPPORT = 4.0
 # A cohort can explain a likeness away. But it may hold the writer's other years, so it adds no more than this against.
@@ -96,7 +94,7 @@ def may_be_same(cohort: Cohort, a: Writing, b: Writing) -> bool:
 
 def threshold(rivals: float) -> float:
     """The score that `same` needs."""
-    return PICKED + ALLOWANCE * math.log10(max(rivals / FEW_RIVALS, 1)) if rivals > 1 else SAME
+    return math.log10(max(rivals, MIN_RIVALS)) if rivals > 1 else SAME
 
 
 def measure(cohort: Cohort, a: Writing, b: Writing, information: Information) -> Measurements:

@@ -120,11 +120,18 @@ def test_paging_neither_repeats_nor_misses_a_page(archive, query, small_windows,
 
 
 def test_a_larger_archive_scores_more_candidates(archive, query, monkeypatch):
-    whole = hits(archive, query, top=35)
-    monkeypatch.setattr(ranking, "WINDOW", 4)
-    assert hits(archive, query, top=10) != whole[:10]
-    monkeypatch.setattr(ranking, "PAGES_FOR_WINDOW", 0.4)
-    assert hits(archive, query, top=10) == whole[:10]
+    limits, nearest = [], archive.store.nearest_by_signature
+    monkeypatch.setattr(
+        archive.store, "nearest_by_signature", lambda *given: limits.append(given[-1]) or nearest(*given)
+    )
+    for pages in 36, 36 / 8:
+        monkeypatch.setattr(ranking, "PAGES_FOR_WINDOW", pages)
+        hits(archive, query, top=10)
+    assert limits == [ranking.WINDOW, 4 * ranking.WINDOW]
+
+
+def test_the_order_does_not_depend_on_how_far_it_is_read(archive, query, small_windows):
+    assert hits(archive, query, top=10) == hits(archive, query, top=30)[:10]
 
 
 @pytest.fixture

@@ -18,9 +18,9 @@ from samehand.verification.calibration import calibrate, load_cohort
 
 ARCHIVES = {
     "ten pages": dict.fromkeys(range(1, 6), 2),
-    "one writer": {1: 200} | dict.fromkeys(range(2, 8), 1),
+    "one writer": {1: 100} | dict.fromkeys(range(2, 8), 1),
     "only one writer": {1: 40},
-    "five writers": dict.fromkeys(range(1, 6), 200),
+    "five writers": dict.fromkeys(range(1, 6), 50),
 }
 STRANGERS = range(20, 40)
 

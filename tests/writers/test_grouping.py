@@ -125,7 +125,7 @@ def test_an_old_match_does_not_rejoin_what_is_apart(grouped, tmp_path):
 
 def test_a_doubtful_join_is_suggested_and_not_made(grouped, monkeypatch):
     assert grouped.suggestions() == []
-    monkeypatch.setattr(verdicts, "PICKED", 100)
+    monkeypatch.setattr(verdicts, "MIN_RIVALS", 10**60)
     assert grouped.regroup()["groups"] == 0
     offered = grouped.suggestions()
     assert len(offered) >= 24 and all(each["a"]["source"][-9:-7] == each["b"]["source"][-9:-7] for each in offered)
@@ -134,9 +134,9 @@ def test_a_doubtful_join_is_suggested_and_not_made(grouped, monkeypatch):
 
 def test_review_starts_with_the_page_that_does_not_belong(grouped):
     first = state(grouped)
-    grouped.assign(first["01-01"]["group"], first["02-01"]["id"])
-    odd, *others = grouped.review(first["01-01"]["group"])
-    assert (odd["id"], odd["verdict"], len(others)) == (first["02-01"]["id"], "different", 3)
+    grouped.store.update({first["04-01"]["id"]: {"group": first["07-01"]["group"]}})
+    odd, *others = grouped.review(first["07-01"]["group"])
+    assert (odd["id"], odd["verdict"], len(others)) == (first["04-01"]["id"], "different", 3)
 
 
 def test_neighbours_are_exact_in_a_small_archive():

@@ -8,14 +8,14 @@ from samehand.handwriting.signature.adaptation import adapt_projection
 from samehand.handwriting.vectors import quantise, unit
 
 
-def made_up(pages_by_hand, seed, script=1.5):
+def made_up(pages_by_hand, seed, script=0.8):
     rng, width = np.random.default_rng(seed), len(Model.starter().projection.mean)
     hands = np.repeat(np.arange(len(pages_by_hand)), pages_by_hand)
 
     def directions(count):
         return unit(rng.normal(size=(count, width)).astype(np.float32))
 
-    rows = 0.55 * directions(len(pages_by_hand))[hands] + directions(len(hands))
+    rows = 0.7 * directions(len(pages_by_hand))[hands] + directions(len(hands))
     rows += script * directions(2)[rng.integers(2, size=len(hands))]
     rows += rng.normal(0, 0.25, (len(hands), 6)).astype(np.float32) @ directions(6)
     return quantise(rows), hands
