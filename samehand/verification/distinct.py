@@ -17,7 +17,7 @@ from samehand.verification.verdicts import measure
 # information is below this, as in one sitting, are joined whatever their signatures' partial correlation.
 SITTING = 0.11
 # The log10 likelihood ratio from which others are. Lower takes the hard cases out of the cohort.
-JOINING = 1.9
+JOINING = 2.1
 # Signatures with a lower cosine are not worth the mutual information test.
 MIN_COSINE = 0.25
 MAX_ROUNDS = 16  # each can halve the number of hands

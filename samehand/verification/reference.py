@@ -23,7 +23,7 @@ HALF_RELIABLE = 300
 # Keeps a sample with no lookalikes from counting without bound.
 LOOKALIKES_FLOOR = 0.1
 # Beyond this, a rise in the correlation counts by its logarithm.
-CORRELATION_SCALE = 0.1
+CORRELATION_SCALE = 0.2
 # The mutual information over which its term falls e times.
 INFORMATION_SCALE = 0.12
 

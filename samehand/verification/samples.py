@@ -31,6 +31,7 @@ class Writing:
     evenness: float  # the share of the writing that is of one height: near 1 for capitals
     quality: float  # as in Outlines
     flaw: str | None
+    samples: int = 1  # that were pooled
     _regressions: dict[Cohort, Regression] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -80,7 +81,8 @@ def pool_writings(writings: Sequence[Writing]) -> Writing:
     signature = pool_signatures(np.stack([writing.signature for writing in writings]), amounts)
     evenness, quality = np.average([(each.evenness, each.quality) for each in writings], 0, np.add(amounts, 1))
     typical = min(writings, key=lambda writing: abs(writing.quality - quality))
-    return Writing(_thinned(Graphemes(shapes, boxes)), signature, sum(amounts), evenness, typical.quality, typical.flaw)
+    graphemes, samples = _thinned(Graphemes(shapes, boxes)), sum(writing.samples for writing in writings)
+    return Writing(graphemes, signature, sum(amounts), evenness, typical.quality, typical.flaw, samples)
 
 
 def closest_parts(a: Sequence[Writing], b: Sequence[Writing]) -> tuple[Writing, Writing]:

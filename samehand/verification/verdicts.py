@@ -9,7 +9,7 @@ from samehand.verification.cohort import Cohort
 from samehand.verification.information import Information, mutual_information
 from samehand.verification.published import normals, ratio_of_normals
 from samehand.verification.reference import MIN_QUALITY, Measurements, shipped_reference
-from samehand.verification.samples import Writing
+from samehand.verification.samples import MAX_POOLED, Writing
 
 # A long word has about 15 graphemes, and a line about 60.
 MIN_PIECES = {"graphemes": 24, "bigrams": 12, "trigrams": 8}
@@ -17,7 +17,8 @@ MIN_GRAPHEMES = MIN_PIECES["graphemes"]
 
 # In log10. A pair is `same` from 20 to 1, and `different` from 10 to 1 against. Each is then seldom wrong.
 SAME, DIFFERENT = 1.3, -1.0
-# The best of n hands needs odds of n to 1. Fewer hands count as this many, since they are often of one school.
+# The best of n hands needs odds of n to 1. Fewer hands count as this many, since they are often of one school;
+# and as many again for each further sample on the smaller side, since a wrong join of two hands misnames all of those.
 MIN_RIVALS = 100
 # Labels themselves are wrong more often than once in this power of ten.
 MAX_SUPPORT = 4.0
@@ -81,7 +82,7 @@ def judge(
         finding = Finding("same" if score > 0 else "different", score, None, information)
     else:
         finding = _weighed(a, b, information, measure(cohort, a, b, information))
-    if finding.verdict == "same" and rivals > 1 and finding.score < threshold(rivals):
+    if finding.verdict == "same" and rivals > 1 and finding.score < threshold(rivals, min(a.samples, b.samples)):
         doubt = f"alike, but among {math.ceil(rivals):,} hands another could be as alike"
         return replace(finding, verdict="inconclusive", reason=doubt)
     return finding
@@ -92,9 +93,9 @@ def may_be_same(cohort: Cohort, a: Writing, b: Writing) -> bool:
     return cohort.correlation(a.regressed_on(cohort), b.regressed_on(cohort)) >= MIN_CORRELATION
 
 
-def threshold(rivals: float) -> float:
+def threshold(rivals: float, samples: int = 1) -> float:
     """The score that `same` needs."""
-    return math.log10(max(rivals, MIN_RIVALS)) if rivals > 1 else SAME
+    return math.log10(max(rivals, MIN_RIVALS * min(samples, MAX_POOLED))) if rivals > 1 else SAME
 
 
 def measure(cohort: Cohort, a: Writing, b: Writing, information: Information) -> Measurements:

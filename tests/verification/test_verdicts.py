@@ -16,7 +16,7 @@ from samehand.handwriting.model import Model
 from samehand.verification.cohort import NO_COHORT
 from samehand.verification.reference import MIN_QUALITY, Measurements, shipped_reference
 from samehand.verification.samples import Sample, pool_writings
-from samehand.verification.verdicts import MAX_SUPPORT, MIN_GRAPHEMES, SAME, Finding, judge
+from samehand.verification.verdicts import MAX_SUPPORT, MIN_GRAPHEMES, SAME, Finding, judge, threshold
 
 shares, amounts = st.floats(0, 1), st.integers(MIN_GRAPHEMES, 5000)
 qualities = st.tuples(shares, shares)
@@ -63,6 +63,11 @@ def test_rivals_raise_the_threshold_and_leave_the_ratio():
     alone, picked = (judge(NO_COHORT, writing(1, 1), writing(1, 2), rivals=n) for n in (1, 10**40))
     assert (alone.verdict, picked.verdict, picked.doubtful) == ("same", "inconclusive", True)
     assert picked.score == alone.score >= SAME
+
+
+def test_joining_two_hands_needs_more_than_joining_two_pages():
+    assert [threshold(5, samples) for samples in (1, 8, 300)] == pytest.approx([2, 2.9, 2.9], abs=0.01)
+    assert threshold(10**4, 8) == threshold(10**4) == 4 > threshold(1, 8) == SAME
 
 
 def test_the_published_test_allows_for_rivals_too():
