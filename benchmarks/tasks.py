@@ -38,9 +38,10 @@ class Task:
         task = cls(writers, {path: path for path in writers}, list(map(str, labelled_pages(name))))
         if not across_documents:
             return task
-        with (SETS / name / "labels.csv").open(encoding="utf-8") as file:
-            for row in csv.DictReader(file):
-                task.documents[str(SETS / name / row["file"])] = f"{row['writer']} {row['document']}"
+        for folder in (SETS / each for each in (name, *among)):
+            with (folder / "labels.csv").open(encoding="utf-8") as file:
+                for row in csv.DictReader(file):
+                    task.documents[str(folder / row["file"])] = f"{row['writer']} {row['document']}"
         by_writer = defaultdict(list)
         for query in filter(task.wanted, task.queries):
             by_writer[writers[query]].append(query)
