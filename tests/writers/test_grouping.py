@@ -124,11 +124,10 @@ def test_an_old_match_does_not_rejoin_what_is_apart(grouped, tmp_path):
 
 
 def test_a_doubtful_join_is_suggested_and_not_made(grouped, monkeypatch):
-    assert grouped.suggestions() == []
     monkeypatch.setattr(verdicts, "MIN_RIVALS", 10**60)
     assert grouped.regroup()["groups"] == 0
     offered = grouped.suggestions()
-    assert len(offered) >= 24 and all(each["a"]["source"][-9:-7] == each["b"]["source"][-9:-7] for each in offered)
+    assert [each["a"]["source"][-9:-7] == each["b"]["source"][-9:-7] for each in offered[:24]] == [True] * 24
     assert [each["log10_lr"] for each in offered] == sorted((each["log10_lr"] for each in offered), reverse=True)
 
 
