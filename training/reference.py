@@ -28,7 +28,7 @@ from samehand.verification.cohort import NO_COHORT, USUAL_LOOKALIKES, Cohort
 from samehand.verification.information import mutual_information
 from samehand.verification.published import ratio_of_normals
 from samehand.verification.reference import AMOUNTS, PLOT_EDGES, Measurements, amount_in_words
-from samehand.verification.verdicts import DIFFERENT, MIN_PIECES, SAME, measure
+from samehand.verification.verdicts import DIFFERENT, MIN_PIECES, measure, threshold
 from training.cases import Case, Maker
 
 # The states that are paired: of a case's first side, and of its own or another's second side.
@@ -130,16 +130,17 @@ def fit_weights(pairs: Sequence[Pair]) -> NDArray[np.float64]:
 def outcomes(pairs: Sequence[Pair], fitted: NDArray[np.float64]) -> list[dict[str, Any]]:
     scores, weights = design(pairs) @ fitted, pair_weights(pairs)
     same = np.array([pair.kind == "same" for pair in pairs])
+    needed = np.array([threshold(1, measured=pair.measured) for pair in pairs])
     cells = [(round(pair.measured.relevance), amount_in_words(min(pair.measured.graphemes))) for pair in pairs]
 
     def of(cell: tuple[int, str]) -> dict[str, Any]:
         own = weights * [each == cell for each in cells]
         kinds = {"same": own * same, "different": own * ~same}
         rates = {
-            "false_same": np.average(scores >= SAME, weights=kinds["different"]),
+            "false_same": np.average(scores >= needed, weights=kinds["different"]),
             "false_different": np.average(scores <= DIFFERENT, weights=kinds["same"]),
             "inconclusive": np.mean(
-                [np.average((scores > DIFFERENT) & (scores < SAME), weights=kind) for kind in kinds.values()]
+                [np.average((scores > DIFFERENT) & (scores < needed), weights=kind) for kind in kinds.values()]
             ),
         }
         clipped = scores.clip(PLOT_EDGES[0], PLOT_EDGES[-1])

@@ -141,7 +141,7 @@ class Examiner:
             quality=[round(writing.quality, 2) for writing in writings],
             flaws=[writing.flaw for writing in writings],
             searched=self.searched,
-            threshold=round(threshold(self.cohort.hands_among(self.searched)), 3),
+            threshold=round(threshold(self.cohort.hands_among(self.searched), measured=measured), 3),
             method=self.method,
             reference=f"{len(self.cohort):,} distinct hands of this archive" if own_cohort else reference.population,
             error_rates=rates,

@@ -31,6 +31,8 @@ MIN_CORRELATION = 0.12
 CAPITALS = 0.74
 CAPITALS_GAP = 0.15
 
+NO_OTHERS = "alike, but other writers of this script could be too; verify it against an archive that holds some"
+
 # The least log10 likelihood ratio for each.
 STRENGTHS = {"strong": 3.0, "moderate": 1.0, "weak": 0.3}
 
@@ -82,8 +84,9 @@ def judge(
         finding = Finding("same" if score > 0 else "different", score, None, information)
     else:
         finding = _weighed(a, b, information, measure(cohort, a, b, information))
-    if finding.verdict == "same" and rivals > 1 and finding.score < threshold(rivals, min(a.samples, b.samples)):
-        doubt = f"alike, but among {math.ceil(rivals):,} hands another could be as alike"
+    needed = threshold(rivals, min(a.samples, b.samples), finding.measured)
+    if finding.verdict == "same" and (rivals > 1 or finding.measured) and finding.score < needed:
+        doubt = f"alike, but among {math.ceil(rivals):,} hands another could be as alike" if rivals > 1 else NO_OTHERS
         return replace(finding, verdict="inconclusive", reason=doubt)
     return finding
 
@@ -93,9 +96,11 @@ def may_be_same(cohort: Cohort, a: Writing, b: Writing) -> bool:
     return cohort.correlation(a.regressed_on(cohort), b.regressed_on(cohort)) >= MIN_CORRELATION
 
 
-def threshold(rivals: float, samples: int = 1) -> float:
-    """The score that `same` needs."""
-    return math.log10(max(rivals, MIN_RIVALS * min(samples, MAX_POOLED))) if rivals > 1 else SAME
+def threshold(rivals: float, samples: int = 1, measured: Measurements | None = None) -> float:
+    """The score that `same` needs. With no cohort, nothing shows how alike any two writers of that script are."""
+    if rivals > 1:
+        return math.log10(max(rivals, MIN_RIVALS * min(samples, MAX_POOLED)))
+    return math.log10(MIN_RIVALS) if measured and not measured.relevance else SAME
 
 
 def measure(cohort: Cohort, a: Writing, b: Writing, information: Information) -> Measurements:

@@ -70,6 +70,11 @@ def test_joining_two_hands_needs_more_than_joining_two_pages():
     assert threshold(10**4, 8) == threshold(10**4) == 4 > threshold(1, 8) == SAME
 
 
+def test_a_pair_with_no_cohort_needs_more():
+    alone, among_others = (Measurements(0.4, 0.2, relevance, (450, 450), (1, 1)) for relevance in (0, 0.5))
+    assert (threshold(1, measured=alone), threshold(1, measured=among_others)) == (2, SAME)
+
+
 def test_the_published_test_allows_for_rivals_too():
     verdicts = [judge(NO_COHORT, writing(1, 1), writing(1, 2), rivals=n, method="paper").verdict for n in (1, 10**40)]
     assert verdicts == ["same", "inconclusive"]
