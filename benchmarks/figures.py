@@ -79,7 +79,7 @@ class Cost:
     memory: float  # megabytes, at the peak of the largest of them
 
 
-def run_command(*arguments: object, cores: Sequence[int] | None = None) -> Cost:
+def run_command(*arguments: object, cores: Sequence[int] | None = None, command: Sequence[str] = SAMEHAND) -> Cost:
     """Run `samehand` in a fresh process, on the given cores if any."""
     # By way of a small parent, because a process starts with the peak memory of the one that started it.
     measured = [
@@ -87,7 +87,7 @@ def run_command(*arguments: object, cores: Sequence[int] | None = None) -> Cost:
         "-S",
         "-P",
         str(Path(__file__).with_name("stopwatch.py")),
-        *SAMEHAND,
+        *command,
         *map(str, arguments),
     ]
     with tempfile.TemporaryFile("w+") as errors:
