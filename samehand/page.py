@@ -81,6 +81,7 @@ class Page:
     decided_key: str | None = None
     rejected_writers: list[str] = field(default_factory=list)  # keys
     matched: bool = False  # its nearest neighbours have been verified
+    alone: bool = False  # a grouping has looked for other pages in its hand, and found none
 
     @property
     def catalogue_key(self) -> str | None:

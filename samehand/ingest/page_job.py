@@ -163,7 +163,7 @@ def _traced(model: Model, draft: Page, scan: Scan, thumbnail: bytes, mask: bytes
 
 
 def with_handwriting(page: Page, *, of: Page) -> Page:
-    page = replace(page, **{name: getattr(of, name) for name in TRACED_FIELDS}, matched=False)
+    page = replace(page, **{name: getattr(of, name) for name in TRACED_FIELDS}, matched=False, alone=False)
     return page if page.status == "indexed" else replace(page, group=None, group_name=None)
 
 

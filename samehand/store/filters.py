@@ -39,6 +39,7 @@ RESERVED_FIELDS = PAGE_FIELDS | {
     "candidate_writer",
     "matched",
     "aliased",
+    "group alone",
     "file word",
 }
 # Compared as they are. Every other field ignores case, accents and spacing.
@@ -120,6 +121,7 @@ def page_terms(page: Page) -> set[str]:
         "candidate_writer": page.candidate_writer,
         "hands": len(page.hands) > 1 and "several",
         "matched": page.matched and "yes",
+        "group alone": page.alone and "yes",
         "aliased": bool(page.aliases) and "yes",
     }
     terms = {term(field, value) for field, value in own.items() if value}

@@ -123,6 +123,9 @@ class Store(Protocol):
 
     def outlines(self, ids: Sequence[str]) -> dict[str, Outlines]: ...
 
+    def qualities(self, ids: Sequence[str]) -> dict[str, float]:
+        """`Outlines.quality`, without decoding the outlines."""
+
     def thumbnails(self, ids: Sequence[str]) -> dict[str, bytes]: ...
 
     def descriptions(self, model_id: str, ids: Sequence[str]) -> dict[str, Description]: ...

@@ -45,6 +45,7 @@ class Finding:
     information: Information | None = None
     measured: Measurements | None = None  # only by the default method
     duplicate: bool = False
+    threshold: float = SAME  # the score that `same` needed
 
     @property
     def log10_lr(self) -> float:
@@ -72,19 +73,30 @@ DUPLICATE = Finding("inconclusive", 0.0, "two scans of one sheet are no evidence
 
 
 def judge(
-    cohort: Cohort, a: Writing, b: Writing, *, rivals: float = 1, method: str = "best", level: str = "graphemes"
+    cohort: Cohort,
+    a: Writing,
+    b: Writing,
+    *,
+    rivals: float = 1,
+    method: str = "best",
+    level: str = "graphemes",
+    information: Information | None = None,
 ) -> Finding:
-    """Each side is one sample or several pooled. `b` was picked, as the most like `a`, from `rivals` hands."""
+    """Each side is one sample or several pooled. `b` was picked, as the most like `a`, from `rivals` hands.
+
+    With `information`, that is taken for the result of the mutual information test.
+    """
     level = level_used(method, level)
     if reason := unusable(a, level) or unusable(b, level):
         return Finding("inconclusive", reason=reason)
-    information = mutual_information(a.graphemes.shapes, b.graphemes.shapes, level)
+    information = information or mutual_information(a.graphemes.shapes, b.graphemes.shapes, level)
     if method == "paper":
         score = ratio_of_normals(information.adjusted, *normals(level))
         finding = Finding("same" if score > 0 else "different", score, None, information)
     else:
         finding = _weighed(a, b, information, measure(cohort, a, b, information))
     needed = threshold(rivals, min(a.samples, b.samples), finding.measured)
+    finding = replace(finding, threshold=needed)
     if finding.verdict == "same" and (rivals > 1 or finding.measured) and finding.score < needed:
         doubt = f"alike, but among {math.ceil(rivals):,} hands another could be as alike" if rivals > 1 else NO_OTHERS
         return replace(finding, verdict="inconclusive", reason=doubt)

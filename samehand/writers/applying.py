@@ -77,7 +77,7 @@ def _put_again(store: Store, id_: str, fields: dict[str, Any], model: "Model") -
     """With its description or without: only pages that have one are searched."""
     page, outlines = store.pages([id_]).get(id_), store.outlines([id_]).get(id_)
     if page and outlines is not None:
-        change = partial(replace, **fields, matched=False)
+        change = partial(replace, **fields, matched=False, alone=False)
         description = model.describe(outlines) if fields["status"] == "indexed" else None
         store.put(model.id, [StoredPage(change(page), outlines, description, store.thumbnails([id_]).get(id_), change)])
 

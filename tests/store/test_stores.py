@@ -101,12 +101,13 @@ def test_every_part_of_a_page_comes_back_to_another_reader(store, put):
         made_up(1, rows=3, origin={"page": 1, "metadata": {}}, **fields),
         made_up(2, source="/caf\udce9.jpg"),
     )
-    failed = without_handwriting(3, "failed")
+    page, failed = replace(page, outlines=replace(page.outlines, quality=0.6)), without_handwriting(3, "failed")
     put([page, odd_name, failed])
     asked = [*ids([page, odd_name, failed]), "unknown"]
     with closing(open_store(store.location)) as reader:
         assert reader.pages(asked) == {each.page.id: each.page for each in (page, odd_name, failed)}
         assert reader.thumbnails(asked) == {page.page.id: b"thumbnail 1", odd_name.page.id: b"thumbnail 2"}
+        assert reader.qualities(asked) == {page.page.id: 0.6, odd_name.page.id: odd_name.outlines.quality}
         outlines, descriptions = reader.outlines(asked), reader.descriptions(reader.model_id(), asked)
     assert set(outlines) == set(descriptions) == set(ids([page, odd_name]))
     assert np.array_equal(outlines[page.page.id].points, page.outlines.points)

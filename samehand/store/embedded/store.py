@@ -14,7 +14,7 @@ from samehand.errors import ArchiveError, NoArchive
 from samehand.handwriting.description import SHORT_LENGTH, Description
 from samehand.handwriting.graphemes.tokens import LEVELS, token_weights
 from samehand.handwriting.model import Model
-from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.outlines import Outlines, Quality
 from samehand.page import Page
 from samehand.store.decoding import decoded
 from samehand.store.embedded import scans, tables, upkeep
@@ -109,6 +109,11 @@ class EmbeddedStore:
         with self._database.reading() as connection:
             blobs = tables.read_blobs(connection, "outlines", ids)
         return {page_id: decoded(self.location, Outlines, data) for page_id, data in blobs}
+
+    def qualities(self, ids: Sequence[str]) -> dict[str, float]:
+        with self._database.reading() as connection:
+            blobs = tables.read_blobs(connection, "outlines", ids)
+        return {page_id: decoded(self.location, Quality, data) for page_id, data in blobs}
 
     def thumbnails(self, ids: Sequence[str]) -> dict[str, bytes]:
         with self._database.reading() as connection:

@@ -14,7 +14,7 @@ from samehand.addresses import parse_location
 from samehand.errors import NoArchive
 from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
-from samehand.handwriting.outlines import Outlines
+from samehand.handwriting.outlines import Outlines, Quality
 from samehand.page import Page
 from samehand.polling import acquire
 from samehand.store import migration
@@ -99,6 +99,10 @@ class OpenSearchStore:
     def outlines(self, ids: Sequence[str]) -> dict[str, Outlines]:
         found = self._parts(self._names.of("outlines"), "outlines", ids)
         return {id: decoded(self.location, Outlines, from_text(text)) for id, text in found}
+
+    def qualities(self, ids: Sequence[str]) -> dict[str, float]:
+        found = self._parts(self._names.of("outlines"), "outlines", ids)
+        return {id: decoded(self.location, Quality, from_text(text)) for id, text in found}
 
     def thumbnails(self, ids: Sequence[str]) -> dict[str, bytes]:
         found = self._parts(self._names.of("thumbnails"), "thumbnail", ids)
