@@ -10,7 +10,7 @@ from samehand.ingest.page_job import Task
 from samehand.ingest.runner import LARGEST_BATCH, MAX_DOWNLOADS, REDO_BATCH, batch_size
 from samehand.queues import tasks as names
 from samehand.queues.board import BACKGROUND, INGEST
-from samehand.queues.submitting import Batch, Batches, Job, NoWorker
+from samehand.queues.submitting import Batch, Job, NoWorker
 from samehand.records import IngestRecord
 from samehand.store.interface import Store
 
@@ -28,17 +28,14 @@ class BrokerRunner:
         local = [task for task in tasks if not is_url(task["source"])]
         remote = [task for task in tasks if is_url(task["source"])]
         for some, max_out in [(local, None), (remote, MAX_DOWNLOADS)]:
-            if some:
-                batches = sliced("tasks", some, LARGEST_BATCH)
-                yield from chain.from_iterable(self._job.run(names.INDEX, INGEST, batches, max_out=max_out))
+            yield from chain.from_iterable(self._run(names.INDEX, INGEST, "tasks", some, LARGEST_BATCH, max_out))
 
     def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
-        if ids:
-            yield from self._job.run(names.REDO, INGEST, sliced("ids", ids, REDO_BATCH, model_id=model_id))
+        return self._run(names.REDO, INGEST, "ids", ids, REDO_BATCH, model_id=model_id)
 
     def match(self, pages: Sequence[Sequence[str]]) -> Iterator[int]:
         try:
-            yield from self._job.run(names.MATCH, BACKGROUND, sliced("pages", pages, MATCH_BATCH))
+            yield from self._run(names.MATCH, BACKGROUND, "pages", pages, MATCH_BATCH)
             self._job.run_one(names.GROUP, BACKGROUND, Batch({}, 0))
         except NoWorker as error:
             log.warning("The pages can be searched, but are not matched or grouped yet. %s", error)
@@ -46,14 +43,24 @@ class BrokerRunner:
     def close(self) -> None:
         self._job.close()
 
+    def _run(
+        self,
+        task: str,
+        queue: str,
+        name: str,
+        items: Sequence[Any],
+        largest: int,
+        max_out: int | None = None,
+        **rest: Any,
+    ) -> Iterator[Any]:
+        """The items go in slices, as the argument `name`."""
 
-def sliced(name: str, items: Sequence[Any], largest: int, **arguments: Any) -> Batches:
-    start = 0
+        def batches() -> Iterator[Batch]:
+            start = 0
+            while left := len(items) - start:
+                size = batch_size(left, self._job.processes(queue), largest)
+                yield Batch({name: list(items[start : start + size]), **rest}, size)
+                start += size
 
-    def next_batch(processes: int) -> Batch | None:
-        nonlocal start
-        part = list(items[start : start + batch_size(len(items) - start, processes, largest)])
-        start += len(part)
-        return Batch({name: part, **arguments}, len(part)) if part else None
-
-    return next_batch
+        if items:
+            yield from self._job.run(task, queue, batches(), max_out=max_out)

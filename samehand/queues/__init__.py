@@ -1,1 +1,1 @@
-"""Jobs on other machines: Celery carries them through Redis, and a board in the same Redis says how they are doing."""
+"""Jobs on other machines. Celery delivers them through Redis, retries them and keeps their results."""

@@ -1,13 +1,9 @@
-"""What submitters and workers tell each other in Redis: who listens, who works on what, and the results.
-
-Every key expires by itself, and none matters once a job is over. What has been done is known from the archive.
-"""
+"""What senders see of the workers in Redis: who listens, what waits, and their warnings. Every key expires."""
 
 import json
-import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from threading import Event, Thread
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,13 +20,17 @@ Json = dict[str, Any]
 INGEST, VERIFY, BACKGROUND = "samehand.ingest", "samehand.verify", "samehand.verify.background"
 QUEUES = {"ingest": [INGEST], "verify": [VERIFY, BACKGROUND]}
 
-# Seconds after which a silent worker counts as gone, and its batch as free.
+# Where Kombu keeps the messages that workers have taken, and the time from which each one's visibility timeout runs.
+UNACKED, UNACKED_SINCE = "samehand.unacked", "samehand.unacked.index"
+
+# Seconds after which a silent worker counts as gone.
 SILENCE = 8.0
-# Seconds for which results wait for a submitter, and a finished batch is known as such.
+# Seconds for which results and warnings wait for a sender.
 MEMORY = 3600
 # With pauses of up to 2 s: a minute for Redis to come back.
 RECONNECTIONS = 35
-DONE = b"done"
+# A failover may leave a connection open with nobody at its other end.
+SOCKET_OPTIONS = {"socket_connect_timeout": 5, "socket_timeout": 10, "socket_keepalive": True}
 
 
 def kind_of(queue: str) -> str:
@@ -44,18 +44,23 @@ def tls_options(url: str) -> Json:
     return {"ssl_cert_reqs": "required", "ssl_check_hostname": True, "ssl_ca_certs": certificate_authority()}
 
 
+def connect(url: str, reconnections: int = RECONNECTIONS) -> Any:
+    """A primary that has become a replica refuses writes: connecting again finds the new one."""
+    retry = Retry(ExponentialBackoff(cap=2, base=0.05), reconnections)
+    try:
+        if urlsplit(url).scheme not in ("redis", "rediss"):
+            raise ValueError
+        options = SOCKET_OPTIONS | tls_options(url)
+        return redis.Redis.from_url(url, retry=retry, retry_on_error=[redis.ReadOnlyError], **options)
+    except ValueError:
+        raise UsageError(
+            f"{without_credentials(url)}: this is not a broker's address, such as redis://host:6379/0."
+        ) from None
+
+
 class Board:
     def __init__(self, url: str, *, reconnections: int = RECONNECTIONS) -> None:
-        self.url = without_credentials(url)
-        try:
-            if urlsplit(url).scheme not in ("redis", "rediss"):
-                raise ValueError
-            retry = Retry(ExponentialBackoff(cap=2, base=0.05), reconnections)
-            self._redis: Any = redis.Redis.from_url(
-                url, retry=retry, socket_connect_timeout=5, socket_timeout=15, **tls_options(url)
-            )
-        except ValueError:
-            raise UsageError(f"{self.url}: this is not a broker's address, such as redis://host:6379/0.") from None
+        self.url, self._redis = without_credentials(url), connect(url, reconnections)
 
     @classmethod
     def check(cls, url: str) -> None:
@@ -112,50 +117,21 @@ class Board:
         headers = [json.loads(message)["headers"] for message in self._redis.lrange(queue, 0, -1)]
         return {each["id"]: each["pages"] for each in headers}
 
-    def in_hand(self, messages: list[str]) -> set[str]:
-        claims = self._redis.mget([f"samehand.claim.{message}" for message in messages]) if messages else []
-        return {message for message, claim in zip(messages, claims, strict=True) if claim not in (None, DONE)}
+    def in_hand(self) -> set[str]:
+        """The messages that workers have taken and not yet acknowledged."""
+        return {json.loads(message)[0]["headers"]["id"] for message in self._redis.hvals(UNACKED)}
 
-    def is_done(self, message: str) -> bool:
-        return bool(self._redis.get(f"samehand.claim.{message}") == DONE)
+    def extend_visibility(self, delivery_tags: Sequence[str]) -> None:
+        """Kombu has no call for this, and goes by each worker's own clock."""
+        if delivery_tags:
+            self._redis.zadd(UNACKED_SINCE, dict.fromkeys(delivery_tags, time.time()), xx=True)
 
-    @contextmanager
-    def claim(self, message: str) -> Iterator[bool]:
-        """Says whether the caller now has the message, until it leaves the block or dies."""
-        key, milliseconds = f"samehand.claim.{message}", int(1000 * SILENCE)
-        if not self._redis.set(key, os.getpid(), nx=True, px=milliseconds):
-            yield False
-            return
-        left = Event()
+    def post_notice(self, job: str, text: str) -> None:
+        key = f"samehand.notices.{job}"
+        self._redis.pipeline().rpush(key, text).expire(key, MEMORY).execute()
 
-        def renew() -> None:
-            while not left.wait(SILENCE / 4):
-                with suppress(redis.RedisError):
-                    self._redis.set(key, os.getpid(), px=milliseconds)
-
-        renewing = Thread(target=renew, daemon=True)
-        renewing.start()
-        try:
-            yield True
-        finally:
-            left.set()
-            renewing.join()
-
-    def count_start(self, job: str, batch: int) -> int:
-        key = f"samehand.starts.{job}.{batch}"
-        return int(self._redis.pipeline().incr(key).expire(key, MEMORY).execute()[0])
-
-    def call_off(self, message: str) -> None:
-        """Should it reach a worker after all, it is dropped."""
-        self._redis.set(f"samehand.claim.{message}", DONE, ex=MEMORY)
-
-    def reply(self, job: str, reply: Json) -> None:
-        key = f"samehand.replies.{job}"
-        self._redis.pipeline().rpush(key, json.dumps(reply)).expire(key, MEMORY).execute()
-
-    def next_reply(self, job: str, seconds: float) -> Json | None:
-        popped = self._redis.blpop([f"samehand.replies.{job}"], timeout=seconds)
-        return dict(json.loads(popped[1])) if popped else None
+    def take_notices(self, job: str) -> list[str]:
+        return [text.decode() for text in self._redis.lpop(f"samehand.notices.{job}", 100) or []]
 
 
 def queue_status(url: str) -> dict[str, int]:

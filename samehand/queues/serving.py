@@ -9,6 +9,7 @@ from typing import Any
 
 from celery import bootsteps
 from celery.exceptions import SecurityWarning
+from celery.worker import state
 from redis import RedisError
 
 from samehand.queues import answering
@@ -35,7 +36,7 @@ def run_worker(service: answering.Service, processes: int) -> int:
     app.conf.update(worker_pool_start_method="spawn", imports=[answering.__name__], service=service)
 
     class Presence(bootsteps.StartStopStep):
-        """Runs in the loop that takes messages, so a worker is announced only while it can really take them."""
+        """Runs in the loop that takes messages, so a worker is announced, and keeps its own, only while that runs."""
 
         requires = ("celery.worker.consumer.tasks:Tasks",)
         quick = Board(broker, reconnections=0)
@@ -49,6 +50,8 @@ def run_worker(service: answering.Service, processes: int) -> int:
         def announce(self) -> None:
             with suppress(RedisError):
                 self.quick.announce(kind, name, processes)
+                held = [*state.reserved_requests, *state.scheduled_requests]
+                self.quick.extend_visibility([request.message.delivery_tag for request in held])
 
         def stop(self, consumer: Any) -> None:
             if self.timer:

@@ -1,27 +1,32 @@
-"""Sending a job's batches, a few at a time, and following them until each has an answer."""
+"""Sending a job's batches, a few at a time, and collecting their results."""
 
 import logging
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
+
+from celery import exceptions, states
 
 from samehand.errors import ArchiveError, SamehandError
 from samehand.polling import poll
 from samehand.queues.app import celery_app
-from samehand.queues.board import SILENCE, Board, Json, kind_of
-from samehand.store.interface import StaleModel
+from samehand.queues.board import Board, Json, kind_of
 
 log = logging.getLogger(__name__)
 
 # Seconds for which a job waits for a worker to listen, and after which it says that it does.
 WORKER_WAIT, QUIET_WAIT = 30.0, 2.0
-# Seconds between two looks at the workers and the queue.
-ROUND = 1.0
-# Looks that find none of a job's batches begun, before the wait is explained.
+# Seconds between two looks for results, and between two looks at the workers and the queue.
+PAUSE, ROUND = 0.015, 1.0
+# Rounds in which none of a job's batches is begun, before the wait is explained.
 QUIET_ROUNDS = 5
+# Rounds in which Redis has no trace of a message, before it counts as lost. One may be on its way to a worker.
+LOST_ROUNDS = 4
 # Messages out at once for each worker process: one in hand and one waiting. This is what bounds the queue.
 MESSAGES_PER_PROCESS = 2
 
@@ -36,100 +41,103 @@ class Batch:
     pages: int
 
 
-@dataclass
-class Sent:
-    batch: Batch
-    message: str
-    missing: float = 0.0  # seconds for which it has been neither queued nor in a worker's hands
-
-
-# Given the number of worker processes, the batch to send next, or None after the last.
-Batches = Callable[[int], Batch | None]
-
-
 class Job:
     """One command's work on one archive. Closing it leaves the batches that are out to be finished."""
 
     def __init__(self, broker: str, archive: str) -> None:
         Board.check(broker)
         self._board, self._app, self._archive = Board(broker), celery_app(broker), archive
-        self._id = uuid.uuid4().hex
-        self._numbered = self._unattended = 0
+        self._results, self._id = self._app.backend, uuid.uuid4().hex
+        self._unattended, self._missing = 0, Counter[str]()  # in rounds
         self._noticed: set[str] = set()
 
     def close(self) -> None:
+        self._results.client.close()
         self._app.close()
         self._board.close()
 
-    def run(self, task: str, queue: str, batches: Batches, *, max_out: int | None = None) -> Iterator[Any]:
-        """Each batch's result, once, in the order in which they end."""
-        out: dict[int, Sent] = {}
+    def run(self, task: str, queue: str, batches: Iterable[Batch], *, max_out: int | None = None) -> Iterator[Any]:
+        """Each batch's result, once, in the order in which they end. `batches` is read only as room comes free."""
+        out: dict[str, Batch] = {}
         with self._board.explained():
             try:
-                yield from self._follow(task, queue, batches, out, max_out)
+                yield from self._follow(task, queue, iter(batches), out, max_out)
             except SamehandError:
                 with suppress(Exception):  # the rest would fail the same way, or be done long after they were wanted
-                    for sent in out.values():
-                        self._board.call_off(sent.message)
+                    for id in out:
+                        self._results.mark_as_revoked(id)
                 raise
 
     def run_one(self, task: str, queue: str, batch: Batch) -> Any:
-        unsent = [batch]
-        (result,) = self.run(task, queue, lambda _: unsent.pop() if unsent else None)
+        (result,) = self.run(task, queue, [batch])
         return result
 
     def _follow(
-        self, task: str, queue: str, batches: Batches, out: dict[int, Sent], max_out: int | None
+        self, task: str, queue: str, batches: Iterator[Batch], out: dict[str, Batch], max_out: int | None
     ) -> Iterator[Any]:
-        processes, looked = 0, time.monotonic()
+        processes, looked = self.processes(queue), time.monotonic()
         while True:
-            while len(out) < min(MESSAGES_PER_PROCESS * max(processes, 1), max_out or len(out) + 1):
-                batch = batches(processes := processes or self._wait_for_workers(kind_of(queue)))
-                if batch is None:
-                    break
-                self._numbered += 1
-                out[self._numbered] = self._send(task, queue, self._numbered, batch)
+            room = MESSAGES_PER_PROCESS * processes
+            for batch in islice(batches, max(0, min(room, max_out or room) - len(out))):
+                out[self._send(task, queue, batch)] = batch
             if not out:
                 return
-            reply = self._board.next_reply(self._id, ROUND)
-            if reply and "notice" in reply:
-                self._notice(reply["notice"])
-            elif reply and out.pop(reply["batch"], None):
-                if "error" in reply:
-                    raise (StaleModel if reply["stale"] else ArchiveError)(reply["error"])
-                self._unattended = 0
-                yield reply["result"]
-            if time.monotonic() - looked >= ROUND:
-                processes = self._wait_for_workers(kind_of(queue)) if out else processes
-                in_hand = self._board.in_hand([sent.message for sent in out.values()])
-                self._unattended = 0 if in_hand else self._unattended + 1
-                if self._unattended == QUIET_ROUNDS:
-                    self._notice("Waiting for the workers. They have other work or, on their first run, are compiling.")
-                self._send_again_the_lost(task, queue, out, in_hand)
+            id, answer = self._next_answer(out)
+            self._tell(self._board.take_notices(self._id))
+            if answer:
+                del out[id]
+                yield self._take(id, answer)
+            if out and time.monotonic() - looked >= ROUND:
+                processes = self.processes(queue)
+                self._check(task, queue, out)
                 looked = time.monotonic()
 
-    def _send(self, task: str, queue: str, number: int, batch: Batch) -> Sent:
-        message = uuid.uuid4().hex
-        order = {"job": self._id, "batch": number, "archive": self._archive, "arguments": batch.arguments}
-        self._app.send_task(
-            task, kwargs=order, task_id=message, queue=queue, headers={"pages": batch.pages}, kwargsrepr="{}"
+    def _send(self, task: str, queue: str, batch: Batch, id: str | None = None) -> str:
+        order = {"job": self._id, "archive": self._archive, "arguments": batch.arguments}
+        options = {"task_id": id, "queue": queue, "headers": {"pages": batch.pages}, "kwargsrepr": "{}"}
+        return str(self._app.send_task(task, kwargs=order, **options).id)
+
+    def _next_answer(self, ids: Iterable[str]) -> tuple[str, Json]:
+        """An empty one, if none comes within a round."""
+        try:
+            id, answer = next(self._results.get_many(list(ids), timeout=ROUND, interval=PAUSE))
+        except exceptions.TimeoutError:
+            return "", {}
+        return id, answer
+
+    def _take(self, id: str, answer: Json) -> Any:
+        """The result leaves Redis, and a message that is delivered again after this is dropped."""
+        self._results.forget(id)
+        self._results.mark_as_revoked(id)
+        self._unattended = 0
+        if answer["status"] == states.SUCCESS:
+            return answer["result"]
+        if isinstance(answer["result"], SamehandError):
+            raise answer["result"]
+        raise ArchiveError(
+            f"The workers gave up on a batch ({answer['result']!r}). Check their logs, their free memory, "
+            "and that they run this version of samehand."
         )
-        return Sent(batch, message)
 
-    def _send_again_the_lost(self, task: str, queue: str, out: dict[int, Sent], in_hand: set[str]) -> None:
-        """Those whose worker died, and those that Redis forgot, along with their answers, when it restarted."""
-        alive = {*self._board.waiting(queue), *in_hand}
-        for number, sent in out.items():
-            sent.missing = 0 if sent.message in alive else sent.missing + ROUND
-            if sent.missing >= SILENCE / 2:
-                self._board.call_off(sent.message)
-                out[number] = self._send(task, queue, number, sent.batch)
+    def _check(self, task: str, queue: str, out: dict[str, Batch]) -> None:
+        """Celery cannot deliver what Redis has lost in a restart or a failover, so that is sent again."""
+        waiting, in_hand = self._board.waiting(queue), self._board.in_hand()
+        unseen = [id for id in out if id not in waiting and id not in in_hand]
+        self._missing = Counter({id: self._missing[id] + 1 for id in unseen})
+        for id in unseen:
+            if self._missing[id] % LOST_ROUNDS == 0 and self._results.get_state(id) not in states.READY_STATES:
+                self._send(task, queue, out[id], id)
+        self._unattended = 0 if in_hand & out.keys() else self._unattended + 1
+        if self._unattended == QUIET_ROUNDS:
+            self._tell(["Waiting for the workers. They have other work or, on their first run, are compiling."])
 
-    def _wait_for_workers(self, kind: str) -> int:
-        """Their number of processes. A wait for Redis itself ends in the first poll, so workers get their full time."""
+    def processes(self, queue: str) -> int:
+        """Of the workers that listen to it. A wait for Redis ends in the first poll, so they get their full time."""
+        kind = kind_of(queue)
 
         def count() -> int:
-            return sum(self._board.workers(kind).values())
+            with self._board.explained():
+                return sum(self._board.workers(kind).values())
 
         if processes := poll(count, timeout=min(QUIET_WAIT, WORKER_WAIT)):
             return processes
@@ -142,7 +150,8 @@ class Job:
             "run this command again, or leave out --broker to work on this machine. What is done is kept."
         )
 
-    def _notice(self, text: str) -> None:
-        if text not in self._noticed:
-            self._noticed.add(text)
-            log.warning("%s", text)
+    def _tell(self, notices: Iterable[str]) -> None:
+        for text in notices:
+            if text not in self._noticed:
+                self._noticed.add(text)
+                log.warning("%s", text)

@@ -61,13 +61,14 @@ def test_health_check_sees_this_hosts_worker(loaded, idle, samehand):
 
 def test_search_goes_ahead_of_matching_and_ingest_that_were_queued_first(idle, archive):
     ids = [page.id for page in archive.store.find(limit=3)]
-    with closing(Job(idle.broker, archive.store.location)) as job, closing(Board(idle.broker)) as board:
-        job._send(tasks.INDEX, INGEST, 0, Batch({"tasks": []}, 7))
-        for number, queue in enumerate([BACKGROUND, BACKGROUND, BACKGROUND, VERIFY], 1):
-            job._send(tasks.MATCH, queue, number, Batch({"ids": ids}, 3))
+    with closing(Job(idle.broker, archive.store.location)) as job:
+        job._send(tasks.INDEX, INGEST, Batch({"tasks": []}, 7))
+        queues = [BACKGROUND, BACKGROUND, BACKGROUND, VERIFY]
+        sent = [job._send(tasks.MATCH, queue, Batch({"ids": ids}, 3)) for queue in queues]
         assert queue_status(idle.broker) == {"ingest": 7, "verify": 12, "ingest_workers": 0, "verify_workers": 0}
         idle.start("verify")
-        assert [wait_until(lambda: board.next_reply(job._id, 1))["batch"] for _ in range(4)] == [4, 1, 2, 3]
+        ended = {id: answer["date_done"] for id, answer in job._results.get_many(sent, timeout=120, interval=0.05)}
+        assert sorted(ended, key=ended.get) == [sent[3], *sent[:3]]
 
 
 def test_page_that_crashes_hangs_or_is_out_of_reach_fails_alone_and_is_tried_again(idle, scans, tmp_path):
@@ -109,7 +110,7 @@ def test_wait_for_a_worker_that_listens_but_takes_nothing_is_explained(idle, cap
         with ThreadPoolExecutor(1) as thread:
             answer = thread.submit(job.run_one, tasks.JUDGE, VERIFY, Batch({}, 0))
             wait_until(lambda: "Waiting for the workers" in caplog.text, 5)
-            board.reply(job._id, {"batch": 1, "result": "at last"})
+            job._results.mark_as_done(*board.waiting(VERIFY), "at last")
         assert answer.result() == "at last"
 
 
