@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from more_itertools import partition
+
 from samehand.addresses import is_url
 from samehand.ingest.page_job import Task
 from samehand.ingest.runner import LARGEST_BATCH, MAX_DOWNLOADS, REDO_BATCH, batch_size
@@ -12,6 +14,7 @@ from samehand.queues import tasks as names
 from samehand.queues.board import BACKGROUND, INGEST
 from samehand.queues.submitting import Batch, Job, NoWorker
 from samehand.records import IngestRecord
+from samehand.sources.page_source import PageSource
 from samehand.store.interface import Store
 
 log = logging.getLogger(__name__)
@@ -25,9 +28,8 @@ class BrokerRunner:
         self._job = Job(broker, store.location)
 
     def index(self, tasks: Sequence[Task]) -> Iterator[IngestRecord]:
-        local = [task for task in tasks if not is_url(task["source"])]
-        remote = [task for task in tasks if is_url(task["source"])]
-        for some, max_out in [(local, None), (remote, MAX_DOWNLOADS)]:
+        local, remote = partition(lambda task: is_url(PageSource.from_json(task["origin"]).location), tasks)
+        for some, max_out in [(list(local), None), (list(remote), MAX_DOWNLOADS)]:
             yield from chain.from_iterable(self._run(names.INDEX, INGEST, "tasks", some, LARGEST_BATCH, max_out))
 
     def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:

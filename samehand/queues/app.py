@@ -22,6 +22,9 @@ class Results(RedisBackend):
     def on_task_call(self, producer: Any, task_id: str) -> None:
         """Senders poll, so nothing is subscribed to: a subscription that nobody reads fills Redis's buffers."""
 
+    def mark_as_retry(self, *_: Any, **__: Any) -> None:
+        """It would overwrite the mark of a batch that was revoked while it ran."""
+
 
 def celery_app(url: str) -> Celery:
     app = Celery("samehand", backend=Results, set_as_current=False, fixups=[])

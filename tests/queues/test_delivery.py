@@ -6,14 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 import redis
 
+from samehand.ingest.broker_runner import BrokerRunner
+from samehand.ingest.runner import MAX_DOWNLOADS
 from samehand.queues import board, tasks
 from samehand.queues.board import VERIFY, Board
 from samehand.queues.submitting import Batch, Job
+from samehand.sources.page_source import PageSource
 from samehand.store.interface import StaleModel
 from tests.workers import Workers, database, wait_until
 
@@ -64,10 +68,21 @@ def test_slow_batch_is_begun_once_and_one_that_fails_for_a_while_is_tried_again(
 
 def test_error_keeps_its_kind_and_the_jobs_other_batches_are_called_off(job, workers, tmp_path):
     with pytest.raises(StaleModel, match=r"On the worker at .*: The model has changed"):
-        run(job, busy=[1], stale=["stale"], next=[1], last=[])
+        run(job, running=["store is down"], stale=["stale"], next=[1], after=[1])
     with closing(Board(workers.broker)) as seen:
         wait_until(lambda: not seen.waiting(VERIFY) and not seen.in_hand(), 20)
-    assert "last" not in starts(tmp_path)
+    assert starts(tmp_path)["running"] == 1 and "after" not in starts(tmp_path)
+
+
+def test_pages_of_a_local_mets_file_with_remote_images_count_as_downloads(workers, monkeypatch):
+    sent = {}
+    monkeypatch.setattr(Job, "processes", lambda *_: 50)
+    monkeypatch.setattr(Job, "run", lambda _, task, queue, batches, max_out: sent.update({max_out: [*batches]}) or [])
+    origins = [PageSource("/scans/mets.xml", 1, "", "", image=image) for image in ("https://a.invalid/1", "/scans/2")]
+    remote, local = ({"source": origin.source, "origin": origin.to_json()} for origin in origins)
+    with closing(BrokerRunner(SimpleNamespace(location="nowhere"), workers.broker)) as runner:
+        list(runner.index([remote, local]))
+    assert sent == {None: [Batch({"tasks": [local]}, 1)], MAX_DOWNLOADS: [Batch({"tasks": [remote]}, 1)]}
 
 
 class Failover:

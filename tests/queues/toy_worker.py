@@ -21,6 +21,7 @@ def act(job, archive, name, acts=()):
         case "die":
             os._exit(1)
         case "store is down":
+            time.sleep(0.5)
             raise Unavailable("The store is down.")
         case "stale":
             raise StaleModel("The model has changed.")
