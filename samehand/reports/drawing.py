@@ -5,8 +5,8 @@ import base64
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from skimage.transform import AffineTransform, ProjectiveTransform
 
+from samehand.handwriting.homographies import Homography, scaling, shift
 from samehand.handwriting.outlines import Outlines
 
 Pixels = NDArray[np.uint8]
@@ -109,9 +109,9 @@ def _best_window(written: NDArray[np.bool_], across: int, down: int) -> tuple[in
 
 def strip_of_scan(picture: Pixels, outlines: Outlines, box: Box, size: Size) -> Pixels:
     """A box of the traced frame, cut from the page's picture: so a page scanned sideways comes out upright."""
-    from_box = AffineTransform(translation=box[:2]) + _to_picture(outlines, (picture.shape[1], picture.shape[0]))
+    from_box = _to_picture(outlines, (picture.shape[1], picture.shape[0])) @ shift(*box[:2])
     paper = tuple(np.median(picture[::16, ::16], axis=(0, 1)).tolist())
-    return _warp(picture, from_box.inverse + _scaling(size[0] / box[2], size[1] / box[3]), size, paper)
+    return _warp(picture, scaling(size[0] / box[2], size[1] / box[3]) @ np.linalg.inv(from_box), size, paper)
 
 
 def strip_of_ink(outlines: Outlines, box: Box, size: Size) -> Pixels:
@@ -163,23 +163,17 @@ def _ramp(start: tuple[int, ...], end: tuple[int, ...]) -> Pixels:
     return np.linspace(start, end, 256).round().astype(np.uint8)[None]
 
 
-def _to_picture(outlines: Outlines, size: Size) -> ProjectiveTransform:
+def _to_picture(outlines: Outlines, size: Size) -> Homography:
     """From the traced frame to a picture of the page that has this size."""
-    to_page = ProjectiveTransform(matrix=outlines.to_page)
-    return to_page + _scaling(size[0] / outlines.width, size[1] / outlines.height)
+    return scaling(size[0] / outlines.width, size[1] / outlines.height) @ outlines.to_page
 
 
-def _scaling(across: float, down: float) -> AffineTransform:
-    """Between pixel centres."""
-    return AffineTransform(scale=(across, down), translation=((across - 1) / 2, (down - 1) / 2))
-
-
-def _warp(pixels: Pixels, transform: ProjectiveTransform, size: Size, outside: float | tuple[float, ...]) -> Pixels:
+def _warp(pixels: Pixels, transform: Homography, size: Size, outside: float | tuple[float, ...]) -> Pixels:
     """Halved first where the transform shrinks much, since `warpPerspective` does not average."""
-    while abs(np.linalg.det(transform.params / transform.params[2, 2])) < 0.3 and min(pixels.shape[:2]) > 1:
-        pixels, transform = np.asarray(cv2.pyrDown(pixels)), AffineTransform(scale=2) + transform
+    while abs(np.linalg.det(transform / transform[2, 2])) < 0.3 and min(pixels.shape[:2]) > 1:
+        pixels, transform = np.asarray(cv2.pyrDown(pixels)), transform @ np.diag([2.0, 2, 1])
     border = outside if isinstance(outside, tuple) else (outside,)
-    return np.asarray(cv2.warpPerspective(pixels, transform.params, size, borderValue=border))
+    return np.asarray(cv2.warpPerspective(pixels, transform, size, borderValue=border))
 
 
 def _resized(ink: Pixels, size: Size) -> Pixels:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
 
 from samehand.handwriting.graphemes.cutting import cut_graphemes
 from samehand.handwriting.outlines import Outlines
@@ -80,7 +79,8 @@ def shape_evidence(comparison: Comparison) -> Shapes:
     rates = counts / np.array(totals)[:, None]
     low, high, letters = rates.min(axis=0), rates.max(axis=0), (typical >= SMALLEST_LETTER).all(axis=1)
     # The G-test's statistic, which grows with the counts as well as with their imbalance.
-    surprise = xlogy(counts, rates * sum(totals) / np.maximum(counts.sum(axis=0), 1)).sum(axis=0)
+    expected = np.outer(totals, counts.sum(axis=0)) / sum(totals)
+    surprise = (counts * np.log(counts.clip(1) / expected.clip(1e-9))).sum(axis=0)
     frequent = np.choose(rates.argmax(axis=0), counts) >= FEWEST_APART
     even = (high < EVEN * low) & (counts.min(axis=0) >= FEWEST_SHARED)
     # A large shape that is shared says more than a small one, which any hand has.

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.homographies import scaling, shift
 from samehand.handwriting.ink.borders import trace_ink
 from samehand.handwriting.ink.contrast import Grey, darkness, sharp_edged
 from samehand.handwriting.ink.measures import measured, writing_size
@@ -53,21 +54,12 @@ def framed(
     dark = darkness(_resized(grey, scale))
     if mask is not None:
         dark *= cv2.resize(mask.astype(np.uint8), dark.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    to_picture = _scaling(width / dark.shape[1], height / dark.shape[0])
+    to_picture = scaling(width / dark.shape[1], height / dark.shape[0])
     if upright is not None:
-        turned = np.linalg.inv(upright) @ shift(*spanned.min(axis=0) + 0.5) @ _scaling(1 / scale, 1 / scale)
+        turned = np.linalg.inv(upright) @ shift(*spanned.min(axis=0) + 0.5) @ scaling(1 / scale, 1 / scale)
         flags, shape = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, (span * scale).round().clip(1).astype(int).tolist()
         dark, to_picture = cv2.warpPerspective(dark, np.linalg.inv(to_picture) @ turned, shape, flags=flags), turned
     return Frame(dark, to_picture, scale)
-
-
-def shift(across: float, down: float) -> NDArray[np.float64]:
-    return np.array([[1.0, 0, across], [0, 1, down], [0, 0, 1]])
-
-
-def _scaling(across: float, down: float) -> NDArray[np.float64]:
-    """Between pixel centres."""
-    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
 
 
 def _resized(grey: Grey, scale: float) -> Grey:

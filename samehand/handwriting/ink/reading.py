@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from samehand.handwriting.homographies import shift
 from samehand.handwriting.ink.classifier import Sorted, handwriting_of
 from samehand.handwriting.ink.condition import Condition, Repair, condition_of, repair_for, repaired
 from samehand.handwriting.ink.contrast import Grey, find_ink
-from samehand.handwriting.ink.frame import Frame, framed, marks_of, shift
+from samehand.handwriting.ink.frame import Frame, framed, marks_of
 from samehand.handwriting.ink.sheet import Sheet
 from samehand.handwriting.outlines import MIN_WRITING, Outlines
 
