@@ -2,6 +2,7 @@
 
 import os
 import re
+from base64 import b64encode
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
@@ -9,6 +10,9 @@ from samehand.errors import UsageError
 
 # No dot: it parts the archive's name from the rest of an index name.
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
+
+# With any of these set, a request proves who sends it.
+CREDENTIALS = ("SAMEHAND_PASSWORD", "SAMEHAND_API_KEY", "SAMEHAND_AWS_REGION", "SAMEHAND_CLIENT_CERT")
 
 # By server. A store's location holds no credentials, and must still open it again.
 _typed_logins: dict[str, tuple[str, str]] = {}
@@ -52,13 +56,14 @@ class Server:
             return user, os.environ.get("SAMEHAND_PASSWORD", "")
         return None
 
-
-def certificate_authority() -> str | None:
-    """The file of a private CA's certificates, if there is one."""
-    path = os.environ.get("SAMEHAND_CA_FILE") or None
-    if path and not os.access(path, os.R_OK):
-        raise UsageError(f"{path}: SAMEHAND_CA_FILE names a file that cannot be read. Give the CA's PEM file.")
-    return path
+    def authorization(self) -> dict[str, str]:
+        """The header for that login, or else for an Elastic API key."""
+        if login := self.login():
+            return {"authorization": f"Basic {b64encode(':'.join(login).encode()).decode()}"}
+        key = os.environ.get("SAMEHAND_API_KEY", "").strip()
+        if not re.fullmatch(r"[\w+/=-]*", key, re.ASCII):
+            raise UsageError("SAMEHAND_API_KEY is not an API key in its `encoded` form, which is base64.")
+        return {"authorization": f"ApiKey {key}"} if key else {}
 
 
 def parse_location(location: str) -> tuple[Server, str]:

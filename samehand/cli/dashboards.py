@@ -5,6 +5,7 @@ objects are printed. Credentials come from SAMEHAND_USER, SAMEHAND_PASSWORD and 
 """
 
 from argparse import ArgumentParser, Namespace
+from urllib.parse import urlencode
 
 from samehand.cli.options import add_archive, add_json
 from samehand.cli.output import print_json, say
@@ -24,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="http://127.0.0.1:8000",
         help="of `samehand serve`, for links (default: %(default)s)",
     )
+    parser.add_argument("--tenant", default="global", help="of Dashboards, for --url (default: global, the shared one)")
     add_json(parser)
 
 
@@ -42,8 +44,9 @@ def run(options: Namespace) -> int:
     objects = saved_objects(name, Server.parse(options.web).url)
     if options.url:
         server = Server.parse(options.url)
-        import_objects(server, objects)
-        done = {"dashboard": f"{server.url}/app/dashboards#/view/{object_id(name, 'overview')}"}
+        import_objects(server, objects, options.tenant)
+        query = urlencode({"security_tenant": options.tenant})
+        done = {"dashboard": f"{server.url}/app/dashboards?{query}#/view/{object_id(name, 'overview')}"}
         say(f"Imported {len(objects)} objects. Open {done['dashboard']}")
     elif options.output:
         with whole_file(options.output, DASHBOARD) as file:

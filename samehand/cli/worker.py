@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--only",
         metavar="URL_OR_FOLDER",
-        help="refuse archives outside this cluster or folder (default, with a password: SAMEHAND_ARCHIVE's cluster)",
+        help="refuse archives outside this cluster or folder (default, with credentials: SAMEHAND_ARCHIVE's cluster)",
     )
     parser.add_argument("--check", action="store_true", help="only say, by exit status, if this host has one listening")
 

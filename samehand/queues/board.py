@@ -11,8 +11,9 @@ import redis
 from redis.backoff import ExponentialBackoff
 from redis.retry import Retry
 
-from samehand.addresses import certificate_authority, without_credentials
+from samehand.addresses import without_credentials
 from samehand.errors import SamehandError, UsageError
+from samehand.tls import PEDANTIC, named_file
 
 Json = dict[str, Any]
 
@@ -41,7 +42,12 @@ def tls_options(url: str) -> Json:
     """Celery's default for rediss:// is to trust any certificate."""
     if urlsplit(url).scheme != "rediss":
         return {}
-    return {"ssl_cert_reqs": "required", "ssl_check_hostname": True, "ssl_ca_certs": certificate_authority()}
+    return {
+        "ssl_cert_reqs": "required",
+        "ssl_check_hostname": True,
+        "ssl_ca_certs": named_file("SAMEHAND_CA_FILE"),
+        "ssl_exclude_verify_flags": [PEDANTIC],
+    }
 
 
 def connect(url: str, reconnections: int = RECONNECTIONS) -> Any:

@@ -1,14 +1,14 @@
-"""The archives that a worker serves. A message may name any, and the worker's password would go there."""
+"""The archives that a worker serves. A message may name any, and the worker's credentials would go there."""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from samehand.addresses import Server, is_url, parse_location
+from samehand.addresses import CREDENTIALS, Server, is_url, parse_location
 from samehand.errors import ArchiveError
 
 NO_CLUSTER = (
-    "It has a password but was given no cluster to send it to, so it serves only folders. "
+    "It has credentials but was given no cluster to send them to, so it serves only folders. "
     "Start it with --only and the cluster's address, or with SAMEHAND_ARCHIVE set."
 )
 
@@ -16,24 +16,24 @@ NO_CLUSTER = (
 @dataclass(frozen=True)
 class Scope:
     within: str | None  # a cluster, one archive on it, or a folder; None is anywhere
-    has_password: bool
+    has_credentials: bool
 
     @classmethod
     def of(cls, only: str | None) -> "Scope":
-        """From `--only`; or else, for a worker with a password, the cluster of its SAMEHAND_ARCHIVE."""
-        own, has_password = os.environ.get("SAMEHAND_ARCHIVE", ""), bool(os.environ.get("SAMEHAND_PASSWORD"))
+        """From `--only`; or else, for a worker with credentials, the cluster of its SAMEHAND_ARCHIVE."""
+        own, has_credentials = os.environ.get("SAMEHAND_ARCHIVE", ""), any(map(os.environ.get, CREDENTIALS))
         if only and not is_url(only):
-            return cls(os.path.realpath(only), has_password)
-        if not only and not (has_password and is_url(own)):
-            return cls(None, has_password)
+            return cls(os.path.realpath(only), has_credentials)
+        if not only and not (has_credentials and is_url(own)):
+            return cls(None, has_credentials)
         server = Server.parse(only) if only else parse_location(own)[0]
         if login := server.login():  # one typed in the address has to reach the worker's processes
             os.environ["SAMEHAND_USER"], os.environ["SAMEHAND_PASSWORD"] = login
-        return cls(server.url, has_password)
+        return cls(server.url, has_credentials)
 
     @property
     def lacks_cluster(self) -> bool:
-        return self.has_password and not self.within
+        return self.has_credentials and not self.within
 
     def require(self, archive: str) -> None:
         if self.lacks_cluster and is_url(archive):

@@ -1,13 +1,13 @@
 """The files in dashboards/, as the saved objects that OpenSearch Dashboards and Kibana import."""
 
 import json
-import ssl
 from string import Template
 from typing import Any
 
-from samehand.addresses import Server, certificate_authority
+from samehand.addresses import Server
 from samehand.errors import SamehandError
 from samehand.mappings import FOLDER
+from samehand.tls import advice, cluster_context
 
 Json = dict[str, Any]
 
@@ -70,29 +70,28 @@ def as_ndjson(objects: list[Json]) -> str:
     return "".join(json.dumps(saved) + "\n" for saved in objects)
 
 
-def import_objects(server: Server, objects: list[Json]) -> None:
-    """Objects of an earlier import are replaced."""
+def import_objects(server: Server, objects: list[Json], tenant: str) -> None:
+    """Objects of an earlier import are replaced. With no tenant named, they would go to the importer's private one."""
     import httpx
 
+    headers = {"osd-xsrf": "true", "kbn-xsrf": "true", "securitytenant": tenant, **server.authorization()}
     try:
         reply = httpx.post(
             f"{server.url}/api/saved_objects/_import",
             params={"overwrite": "true"},
             files={"file": ("samehand.ndjson", as_ndjson(objects).encode(), "application/ndjson")},
-            headers={"osd-xsrf": "true", "kbn-xsrf": "true"},
-            auth=server.login(),
-            verify=ssl.create_default_context(cafile=certificate_authority()),
+            headers=httpx.Headers(headers, encoding="utf-8"),
+            verify=cluster_context(),
             timeout=120,
         )
     except httpx.HTTPError as error:
-        raise SamehandError(
-            f"{server.url}: Dashboards does not answer ({error}). Check the address and that it is running. "
-            "For a private CA, set SAMEHAND_CA_FILE."
-        ) from None
+        fix = advice(str(error)) if "[SSL" in str(error) else "Check the address and that it is running."
+        raise SamehandError(f"{server.url}: Dashboards does not answer ({error}). {fix}") from None
     if reply.status_code in (401, 403):
         raise SamehandError(
-            f"{server.url}: the password is wrong or missing, or this user may not save objects. "
-            "Set SAMEHAND_USER and SAMEHAND_PASSWORD, or write a file with --output and import it by hand."
+            f"{server.url}: the password is wrong or missing, or this user may not save objects in the tenant "
+            f"`{tenant}`. Set SAMEHAND_USER and SAMEHAND_PASSWORD, or --tenant, "
+            "or write a file with --output and import it by hand."
         )
     try:
         outcome = reply.json()

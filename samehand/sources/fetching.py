@@ -5,7 +5,6 @@ import hashlib
 import ipaddress
 import os
 import socket
-import ssl
 import tempfile
 import time
 import zlib
@@ -27,6 +26,7 @@ from samehand.addresses import is_url
 from samehand.sources import limits
 from samehand.sources.links import ANY_SERVER, server_of
 from samehand.sources.refusal import Refusal
+from samehand.tls import trusting
 
 CONNECTIONS = 4  # to one server, from all of this user's processes on this machine
 TIMEOUT = httpx.Timeout(60, connect=10)  # an image server may think for long before its first byte
@@ -171,7 +171,7 @@ def _body(response: httpx.Response) -> IO[bytes]:
 def _client(process: int, guarded: bool) -> httpx.Client:
     """One for each process; and a guarded request never reuses a connection that was opened without the guard."""
     headers = {"User-Agent": f"samehand/{version('samehand')}", "Accept-Encoding": "gzip"}
-    return httpx.Client(headers=headers, timeout=TIMEOUT, verify=ssl.create_default_context())
+    return httpx.Client(headers=headers, timeout=TIMEOUT, verify=trusting())
 
 
 def _check_name(url: str) -> None:

@@ -43,6 +43,12 @@ def test_worker_with_a_password_and_no_cluster_serves_only_folders_and_names_the
         Scope.of(None).require(archives[1])
 
 
+@pytest.mark.parametrize("variable", ["SAMEHAND_API_KEY", "SAMEHAND_AWS_REGION", "SAMEHAND_CLIENT_CERT"])
+def test_other_credentials_are_guarded_as_a_password_is(variable):
+    os.environ[variable] = "hush"
+    assert served(Scope.of(None), ELSEWHERE) == []
+
+
 def test_login_typed_in_the_address_is_handed_to_the_workers_processes():
     assert Scope.of("http://me:hush@127.0.0.1:9200").within == CLUSTER
     assert (os.environ["SAMEHAND_USER"], os.environ["SAMEHAND_PASSWORD"]) == ("me", "hush")
