@@ -11,6 +11,7 @@ from cachetools import LRUCache, cached
 
 from samehand.handwriting.model import Model
 from samehand.page import Page
+from samehand.polling import acquire
 from samehand.store.filters import INDEXED
 from samehand.store.interface import Store
 from samehand.verification.cohort import NO_COHORT, Cohort
@@ -27,8 +28,12 @@ MAX_LOADED = 4
 
 
 def load_cohort(store: Store | None) -> Cohort:
-    summary = _summary(store) if store else None
-    return _stored_cohort(store, summary["id"]) if store and summary else NO_COHORT
+    if not store or not (summary := _summary(store)):
+        return NO_COHORT
+    cohort = _stored_cohort(store, summary["id"])
+    if cohort.id != summary["id"]:  # read between a calibration's writes: sound, but not to be kept under that id
+        _stored_cohort.cache_clear()
+    return cohort
 
 
 def calibrate(store: Store, model: Model) -> None:
@@ -36,11 +41,23 @@ def calibrate(store: Store, model: Model) -> None:
 
     Between those times, a pair gives the same answer however the archive changes.
     """
-    pages, summary = store.count((INDEXED,)), _summary(store)
-    if summary and summary["pages"] / 2 < pages < 2 * summary["pages"]:
-        sampled = store.pages(json.loads(store.state(SAMPLE) or "[]"))
-        if _digest(list(sampled.values())) == summary["sample"]:
-            return
+    if _is_due(store):
+        with acquire(lambda: store.exclusive("calibration")):
+            if _is_due(store):  # or another process has just done it
+                _choose_cohort(store, model)
+
+
+def _is_due(store: Store) -> bool:
+    summary = _summary(store)
+    if not summary or not summary["pages"] / 2 < store.count((INDEXED,)) < 2 * summary["pages"]:
+        return True
+    sampled = store.pages(json.loads(store.state(SAMPLE) or "[]"))
+    return bool(_digest(list(sampled.values())) != summary["sample"])
+
+
+def _choose_cohort(store: Store, model: Model) -> None:
+    """The summary is written last, so after a crash it is still due."""
+    pages = store.count((INDEXED,))
     sample = heapq.nsmallest(MAX_SAMPLED, store.scan((INDEXED,)), key=lambda page: (page.fingerprint, page.id))
     found = main_hands(store, model, sample)
     usable = [page for page in sample if page.id in found and not unusable(found[page.id])]

@@ -1,6 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
 from samehand import Archive
 from samehand.generated import write_pages
-from samehand.verification.calibration import load_cohort
+from samehand.verification import calibration
+from samehand.verification.calibration import COHORT, SUMMARY, calibrate, load_cohort
 
 
 def test_distinct_hands_are_found_without_names(scans, tmp_path):
@@ -26,3 +31,29 @@ def test_a_few_more_pages_do_not_change_an_answer(archive, scans, tmp_path):
     before = archive.verify(*pair)
     archive.ingest(write_pages(tmp_path / "more", writers=1, pages_each=5)[3:])
     assert archive.verify(*pair) == before
+
+
+def test_second_calibration_waits_and_a_reader_between_its_writes_keeps_nothing_wrong(archive, monkeypatch):
+    store, model, put = archive.store, archive.model, archive.store.put_state
+    before, earlier = load_cohort(store), {name: store.state(name) for name in store.state_names()}
+    assert load_cohort(store) is before
+    store.remove([page.id for page in store.find(limit=6)])
+    written, others = [], []
+
+    def put_state(name, value):
+        written.append(name)
+        if name == SUMMARY and not others:
+            calibration._stored_cohort.cache_clear()
+            load_cohort(store)
+            others.append(threads.submit(calibrate, store, model))
+            with pytest.raises(TimeoutError):
+                others[0].result(0.5)
+        put(name, value)
+
+    monkeypatch.setattr(store, "put_state", put_state)
+    with ThreadPoolExecutor(1) as threads:
+        calibrate(store, model)
+    assert others[0].result() is None and written.count(COHORT) == 1 and load_cohort(store).id != before.id
+    for name, value in earlier.items():
+        put(name, value)
+    assert load_cohort(store).id == before.id
