@@ -1,6 +1,7 @@
 """Real OpenSearch and Redis for the tests, started the way `samehand services up` starts them.
 
 To reuse servers that are already running, name them in SAMEHAND_TEST_OPENSEARCH and SAMEHAND_TEST_BROKER.
+SAMEHAND_TEST_OPENSEARCH=three-nodes starts a cluster of three instead of one node.
 SAMEHAND_TEST_OPENSEARCH_VERSION chooses another version for the ones started here.
 """
 
@@ -16,6 +17,7 @@ import httpx
 import pytest
 
 from samehand.services.local import LocalServices
+from tests.nodes import three_nodes
 
 
 @contextmanager
@@ -46,7 +48,15 @@ def own_services():
 
 
 @pytest.fixture(scope="session")
+def strict_cluster():
+    with three_nodes() as nodes:
+        yield nodes["a"][0]
+
+
+@pytest.fixture(scope="session")
 def opensearch_url(request):
+    if os.environ.get("SAMEHAND_TEST_OPENSEARCH") == "three-nodes":
+        return request.getfixturevalue("strict_cluster")
     return os.environ.get("SAMEHAND_TEST_OPENSEARCH") or request.getfixturevalue("own_services").up()["opensearch"]
 
 

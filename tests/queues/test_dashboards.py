@@ -9,6 +9,7 @@ import httpx
 import pytest
 from PIL import Image
 
+from samehand import Archive
 from tests.gateway import http_server
 
 
@@ -74,9 +75,20 @@ def test_every_panel_has_data_after_an_ingest_alone(loaded, objects):
         if "thumbnail" in attributes.get("columns", []):
             kind, _, data = first["thumbnail"].removeprefix("data:").partition(";base64,")
             assert Image.open(BytesIO(b64decode(data))).get_format_mimetype() == kind
+            # Dashboards cuts each cell of a table at `truncate:maxHeight`, which is 115 pixels.
+            assert int(json.loads(pattern["attributes"]["fieldFormatMap"])["thumbnail"]["params"]["height"]) < 115
             assert "https://w/#/search?page={{value}}" in pattern["attributes"]["fieldFormatMap"]
         seen.append(attributes["title"])
     assert len(seen) == sum(saved["type"] in ("search", "visualization") for saved in objects.values()) == 8
+
+
+def test_filter_on_a_group_leaves_its_pages_and_matches(loaded, objects):
+    with Archive(loaded.location) as archive:
+        group = next(iter(archive.store.counts("group")))
+    for attributes, pattern, query in panels(objects):
+        if "failures" not in attributes["title"]:
+            filtered = {"query": {"bool": {"filter": [query, {"match_phrase": {"group": group}}]}}}
+            assert 0 < ask(loaded, pattern, "_count", filtered)["count"] <= 3, attributes["title"]
 
 
 def test_objects_have_the_form_of_a_real_export(objects, shared):
@@ -92,7 +104,12 @@ def test_objects_have_the_form_of_a_real_export(objects, shared):
 @pytest.mark.parametrize(
     ("status", "reply", "exit_status", "said"),
     [
-        (200, {"success": True, "successCount": 12}, 0, "/app/dashboards#/view/samehand-wills-overview"),
+        (
+            200,
+            {"success": True, "successCount": 12},
+            0,
+            "/app/dashboards?security_tenant=global#/view/samehand-wills-overview",
+        ),
         (200, {"success": False, "errors": [{"id": "x", "error": {"type": "conflict"}}]}, 1, "x (conflict)"),
         (401, b"Unauthorized", 1, "SAMEHAND_PASSWORD"),
         (400, {"error": "no handler found"}, 1, "port 5601"),
@@ -107,6 +124,7 @@ def test_import(samehand, status, reply, exit_status, said):
     ((method, path, headers, body),) = requests
     assert (method, path) == ("POST", "/api/saved_objects/_import?overwrite=true")
     assert headers["osd-xsrf"] and headers["kbn-xsrf"] and headers["authorization"] == "Basic bWU6aHVzaA=="
+    assert headers["securitytenant"] == "global"
     (part,) = BytesParser().parsebytes(f"content-type: {headers['content-type']}\n\n".encode() + body).get_payload()
     assert part.get_param("name", header="content-disposition") == "file" and part.get_filename().endswith(".ndjson")
     assert len(part.get_payload().splitlines()) == 12

@@ -2,22 +2,34 @@
 
 import json
 import logging
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
-from more_itertools import chunked
-from opensearchpy import Urllib3HttpConnection, exceptions
+from more_itertools import chunked, constrained_batches, divide
+from opensearchpy import exceptions
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
 
-from samehand.addresses import Server, certificate_authority
+from samehand.addresses import Server
 from samehand.errors import ArchiveError
 from samehand.parallel import each_in_order
-from samehand.store.opensearch.failures import Blocked, Conflict, NoIndex, TransientError, Unreachable, explain
+from samehand.store.opensearch.failures import (
+    Blocked,
+    Conflict,
+    Expensive,
+    NoIndex,
+    TooLarge,
+    TransientError,
+    Unreachable,
+    explain,
+)
+from samehand.store.opensearch.ranges import spell_out_ranges
+from samehand.store.opensearch.transport import open_transport
+from samehand.tls import advice
 
 Result = TypeVar("Result")
 Item = TypeVar("Item")
@@ -32,8 +44,7 @@ RETRY_TIMEOUT = 60.0
 FIRST_PAUSE, MAX_PAUSE = 0.05, 4.0
 # Seconds of retrying that nobody needs to hear about.
 QUIET_SECONDS = 2
-REQUEST_TIMEOUT = 300
-# Managed clusters refuse requests over 10 MB.
+# Managed clusters refuse requests over 10 MB. A lower limit, such as a proxy's, is learnt from its refusals.
 MAX_BULK_BYTES = 8_000_000
 IDS_PER_REQUEST = 500
 DOCUMENTS_PER_REQUEST = 100
@@ -68,19 +79,10 @@ def unchanged_since(document: Json) -> Json:
 class Connection:
     def __init__(self, server: Server) -> None:
         self.url = server.url
-        parts = urlsplit(server.url)
-        login = server.login()
-        self._http = Urllib3HttpConnection(
-            host=parts.hostname or "",
-            port=parts.port or (443 if parts.scheme == "https" else 80),
-            url_prefix=parts.path,
-            use_ssl=parts.scheme == "https",
-            ca_certs=certificate_authority(),
-            # The client encodes this as Latin-1, and clusters read it as UTF-8.
-            http_auth=login and ":".join(login).encode().decode("latin-1"),
-            timeout=REQUEST_TIMEOUT,
-            pool_maxsize=32,
-        )
+        self._http = open_transport(server)
+        # Each raises if a lease that the writes depend on has been lost.
+        self.fences: list[Callable[[], None]] = []
+        self._refused_bytes = math.inf
         # A server that has never answered is more likely mistyped than restarting: say so at once.
         self._has_answered = False
 
@@ -92,18 +94,22 @@ class Connection:
 
     def request_once(self, method: str, path: str, body: Json | bytes | None = None, **parameters: Any) -> Json:
         """A missing document, script or template is no error: the reply says so."""
+        # A single document is only ever written on a condition, which fences it.
+        if path in ("_bulk", "_aliases") or (method in ("PUT", "DELETE") and "/_doc/" not in path):
+            for fence in list(self.fences):
+                fence()
         headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None
         payload = encode(body) if isinstance(body, dict) else body
         try:
             status, _, text = self._http.perform_request(
                 method, f"/{path}", parameters, payload, ignore=range(600), headers=headers
             )
-        except exceptions.SSLError as error:
-            raise ArchiveError(
-                f"{self.url}: no trusted TLS connection could be made ({error.error}). For a private CA, "
-                "set SAMEHAND_CA_FILE to its certificate; for a server without TLS, use http://."
-            ) from None
         except exceptions.ConnectionError as error:
+            # Once the server has answered, a TLS error is a connection that broke.
+            if isinstance(error, exceptions.SSLError) and not self._has_answered:
+                raise ArchiveError(
+                    f"{self.url}: no trusted TLS connection could be made ({error.error}). {advice(error.error)}"
+                ) from None
             raise Unreachable(
                 f"{self.url}: OpenSearch does not answer ({str(error.error).rpartition(': ')[2]}). Check the address, "
                 "http:// or https:// included, and that it is running. `samehand services up` starts a local one."
@@ -148,9 +154,23 @@ class Connection:
     impatient = without_retries
 
     def search(self, index: str, body: Json) -> Json:
-        with suppress(NoIndex):  # an alias may have moved to another index just as the search began
+        def ask(body: Json) -> Json:
+            with suppress(NoIndex):  # an alias may have moved to another index just as the search began
+                return self.request("POST", f"{index}/_search", body, allow_partial_search_results="false")
             return self.request("POST", f"{index}/_search", body, allow_partial_search_results="false")
-        return self.request("POST", f"{index}/_search", body, allow_partial_search_results="false")
+
+        try:
+            return ask(body)
+        except Expensive as refusal:
+            try:
+                has_changed = spell_out_ranges(body, ask)
+            except TransientError:
+                raise
+            except ArchiveError:  # an index of the first release cannot list its terms
+                raise refusal from None
+            if not has_changed:
+                raise
+        return ask(body)
 
     def sorted_hits(self, index: str, body: Json, *, size: int, limit: float = float("inf")) -> Iterator[Json]:
         """Every hit, a request of `size` at a time. `body` must sort them in an order without ties."""
@@ -185,25 +205,28 @@ class Connection:
 
         An item that the cluster turns away for now is sent again, alone if need be. Any other failure is raised.
         """
-        outcomes: list[str] = []
-        lines: list[bytes] = []
-        size = 0
-        for line in map(Write.encoded, writes):
-            if lines and size + len(line) > MAX_BULK_BYTES:
-                outcomes += self._bulk(lines, refresh, on_block)
-                lines, size = [], 0
-            lines.append(line)
-            size += len(line)
-        return outcomes + self._bulk(lines, refresh, on_block) if lines else outcomes
+        limit = int(min(MAX_BULK_BYTES, self._refused_bytes / 2))
+        batches = constrained_batches(map(Write.encoded, writes), limit, strict=False)
+        return [outcome for lines in batches for outcome in self._bulk(lines, refresh, on_block)]
 
-    def _bulk(self, lines: list[bytes], refresh: bool, on_block: Callable[[], None]) -> list[str]:
+    def _bulk(self, lines: Sequence[bytes], refresh: bool, on_block: Callable[[], None]) -> list[str]:
         outcomes: dict[int, str] = {}
 
         def send_the_rest() -> None:
-            rest = [number for number in range(len(lines)) if number not in outcomes]
+            send([number for number in range(len(lines)) if number not in outcomes])
+
+        def send(rest: list[int]) -> None:
             body = b"".join(lines[number] for number in rest)
-            # Writes go to aliases only. A late one then fails, instead of creating again an index that was dropped.
-            reply = self.request_once("POST", "_bulk", body, refresh=str(refresh).lower(), require_alias="true")
+            try:
+                # Writes go to aliases only. A late one then fails, instead of making again an index that was dropped.
+                reply = self.request_once("POST", "_bulk", body, refresh=str(refresh).lower(), require_alias="true")
+            except TooLarge:
+                if len(rest) == 1:
+                    raise
+                self._refused_bytes = min(self._refused_bytes, len(body))
+                for half in divide(2, rest):
+                    send(list(half))
+                return
             troubles = []
             for number, item in zip(rest, reply["items"], strict=True):
                 (result,) = item.values()

@@ -1,5 +1,6 @@
 """What a cluster's refusals mean, each with its fix."""
 
+import re
 from typing import Any
 
 from samehand.errors import ArchiveError
@@ -34,6 +35,22 @@ class Conflict(ArchiveError):
     """Another writer got there first."""
 
 
+class TooLarge(ArchiveError):
+    """The cluster, or a proxy before it, takes no request of that size."""
+
+
+class Expensive(ArchiveError):
+    """The cluster allows no query of that kind."""
+
+
+class Unbalanced(ArchiveError):
+    """The cluster wants as many copies of each shard as it has zones."""
+
+    def __init__(self, message: str, zones: int) -> None:
+        super().__init__(message)
+        self.zones = zones
+
+
 # Raised, with various statuses, while shards are being opened or moved.
 SHARD_TROUBLE = (
     "no_shard_available",
@@ -41,6 +58,8 @@ SHARD_TROUBLE = (
     "illegal_index_shard_state",
     "node_closed",
     "node_not_connected",
+    "node_disconnected",
+    "connect_transport",
     "search_context_missing",
 )
 
@@ -51,8 +70,21 @@ def explain(server: str, status: int, error: Any) -> ArchiveError:
     reason = _deepest_reason(error)[:400]
     if status == 401:
         return ArchiveError(
-            f"{server}: the user name or password is wrong or missing. Set SAMEHAND_USER and SAMEHAND_PASSWORD."
+            f"{server}: the user name, password or key is wrong or missing. "
+            "Set SAMEHAND_USER and SAMEHAND_PASSWORD, or SAMEHAND_API_KEY."
         )
+    if status == 413:
+        return TooLarge(
+            f"{server}: a request that cannot be split is too large for it (HTTP 413). Have the administrator allow "
+            "10 MB: http.max_content_length on the cluster, or the proxy's limit, such as client_max_body_size."
+        )
+    if "allow_expensive_queries" in said:
+        return Expensive(
+            f"{server}: the cluster refuses this query ({reason}). "
+            "Have the administrator set search.allow_expensive_queries to true, or leave out the range."
+        )
+    if zones := re.search(r"multiple of total awareness attributes \[(\d+)", said):
+        return Unbalanced(f"{server}: the cluster refuses the number of replicas ({reason}).", int(zones[1]))
     if "No space left" in said or ("cluster_block" in said and ("disk usage" in said or "create-index" in said)):
         return Blocked(
             f"{server}: the cluster has too little disk and takes no writes ({reason}). "

@@ -1,12 +1,14 @@
 """Document frequencies of the live pages, exact without counting every page for every search.
 
 A tally of the pages written up to some moment is kept, with their number and the sum of their checksums. While
-those two still hold, only later pages need counting. When they do not, an old page has gone, and all are counted.
+those two still hold, only later pages need counting. A writer who removes or replaces a page takes it out of the
+kept tally. If that is missed, by a crash or by two writers at once, the sums no longer hold, and all are counted.
 """
 
 import json
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import Lock
 
@@ -14,9 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samehand.errors import ArchiveError
+from samehand.handwriting.graphemes.tokens import LEVELS
 from samehand.store.opensearch.connection import Connection, Json, encode
 from samehand.store.opensearch.indices import Names, script_id
-from samehand.store.opensearch.listing import INDEXED_ONLY
+from samehand.store.opensearch.listing import INDEXED_ONLY, filter_query
 from samehand.store.opensearch.state import State
 
 # Pages younger than this stay out of the kept tally, since slower writers may yet add others of the same age.
@@ -36,11 +39,11 @@ class Tally:
     def holds_for(self, bucket: Json) -> bool:
         return (self.pages, self.checksum) == (bucket["doc_count"], int(bucket["checksum"]["value"]))
 
-    def plus(self, bucket: Json, until: int) -> "Tally":
+    def plus(self, bucket: Json, until: int, sign: int = 1) -> "Tally":
         shards = [counts for counts in bucket["frequencies"]["value"] or [] if counts]
-        frequencies = self.frequencies + np.sum(shards, axis=0, dtype=np.int64)
-        checksum = self.checksum + int(bucket["checksum"]["value"])
-        return Tally(until, self.pages + bucket["doc_count"], checksum, frequencies)
+        frequencies = self.frequencies + sign * np.sum(shards, axis=0, dtype=np.int64)
+        checksum = self.checksum + sign * int(bucket["checksum"]["value"])
+        return Tally(until, self.pages + sign * bucket["doc_count"], checksum, frequencies)
 
 
 class Frequencies:
@@ -62,31 +65,50 @@ class Frequencies:
                 self._recount(model_id, level, size)
             return self._latest[key]
 
+    @contextmanager
+    def leaving(self, model_id: str, ids: Sequence[str]) -> Iterator[None]:
+        """Around the write that removes or replaces these pages."""
+        left, query = {}, filter_query((), INDEXED_ONLY, {"terms": {"id": list(ids)}})
+        for level in LEVELS:
+            if ids and (kept := self._stored(model_id, level)):
+                gone = self._count(model_id, level, len(kept.frequencies), -1, kept.until, query)["settled"]
+                if gone["doc_count"]:
+                    left[level] = kept.plus(gone, kept.until, -1)
+        yield
+        for level, tally in left.items():
+            self._store(model_id, level, tally)
+
     def _recount(self, model_id: str, level: str, size: int) -> None:
-        key, name = (model_id, level), f"{model_id}/frequencies/{level}"
-        nothing = Tally(-1, 0, 0, np.zeros(size, np.int64))
-        known = self._settled.get(key) or self._stored(name) or nothing
-        until = max(known.until, int(time.time()) - SETTLING_SECONDS)
-        parts = self._count(model_id, level, size, known.until, until)
-        if not known.holds_for(parts["known"]):
-            known = nothing
+        key = model_id, level
+        for known in filter(None, self._starting_points(model_id, level, size)):
+            until = max(known.until, int(time.time()) - SETTLING_SECONDS)
             parts = self._count(model_id, level, size, known.until, until)
+            if known.holds_for(parts["known"]):
+                break
         self._settled[key] = settled = known.plus(parts["settled"], until)
         self._latest[key] = settled.plus(parts["young"], until)
         if settled.pages - known.pages >= WORTH_KEEPING:
-            with (
-                suppress(ArchiveError),
-                self._connection.without_retries(),
-            ):  # a reader need not have the right to write
-                self._state.put_blob(name, encode({**vars(settled), "frequencies": settled.frequencies.tolist()}))
+            with suppress(ArchiveError), self._connection.without_retries():  # a reader may lack the right to write
+                self._store(model_id, level, settled)
 
-    def _stored(self, name: str) -> Tally | None:
-        if not (stored := self._state.blob(name)):
+    def _starting_points(self, model_id: str, level: str, size: int) -> Iterator[Tally | None]:
+        yield self._settled.get((model_id, level))
+        yield self._stored(model_id, level)
+        yield Tally(-1, 0, 0, np.zeros(size, np.int64))
+
+    def _stored(self, model_id: str, level: str) -> Tally | None:
+        if not (stored := self._state.blob(f"{model_id}/frequencies/{level}")):
             return None
         facts = json.loads(stored)
         return Tally(**{**facts, "frequencies": np.array(facts["frequencies"], np.int64)})
 
-    def _count(self, model_id: str, level: str, size: int, known_until: int, until: int) -> Json:
+    def _store(self, model_id: str, level: str, tally: Tally) -> None:
+        facts = {**vars(tally), "frequencies": tally.frequencies.tolist()}
+        self._state.put_blob(f"{model_id}/frequencies/{level}", encode(facts))
+
+    def _count(
+        self, model_id: str, level: str, size: int, known_until: int, until: int, query: Json = INDEXED_ONLY
+    ) -> Json:
         """In one request, so that all three parts see the same pages."""
         stages = {"init": "start", "map": "count", "combine": "shard", "reduce": "gather"}
         scripts = {f"{stage}_script": {"id": script_id(f"frequencies-{name}")} for stage, name in stages.items()}
@@ -97,5 +119,5 @@ class Frequencies:
             "settled": {"filter": {"range": {"written": {"gt": known_until, "lte": until}}}, "aggs": counted},
             "young": {"filter": {"range": {"written": {"gt": until}}}, "aggs": counted},
         }
-        reply = self._connection.search(self._names.pages(model_id), {"size": 0, "query": INDEXED_ONLY, "aggs": parts})
+        reply = self._connection.search(self._names.pages(model_id), {"size": 0, "query": query, "aggs": parts})
         return dict(reply["aggregations"])

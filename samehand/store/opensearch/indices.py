@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from samehand.errors import ArchiveError, UsageError
 from samehand.mappings import FOLDER
 from samehand.store.opensearch.connection import Connection, Json, encode
-from samehand.store.opensearch.failures import Conflict, Forbidden, NoIndex, NotFound
+from samehand.store.opensearch.failures import Conflict, Forbidden, NoIndex, NotFound, Unbalanced
 
 # In the names of indices, templates and scripts. It stays while an archive can be upgraded in its own indices.
 INDEX_VERSION = 2
@@ -82,7 +82,7 @@ def install(connection: Connection) -> list[str]:
         except NotFound:
             present = []
         if [each["index_template"].get("_meta") for each in present] != [template["_meta"]]:
-            connection.request("PUT", f"_index_template/{name}", template)
+            _put_balanced(connection, f"_index_template/{name}", template, template["template"]["settings"])
             changed.append(name)
     for stem, context in {**SCRIPT_CONTEXTS, SEARCH_TEMPLATE: None}.items():
         name, language = (script_id(stem), "painless") if context else (f"samehand-{stem}", "mustache")
@@ -92,6 +92,15 @@ def install(connection: Connection) -> list[str]:
             connection.request("PUT", path, {"script": {"lang": language, "source": source}})
             changed.append(name)
     return changed
+
+
+def _put_balanced(connection: Connection, path: str, body: Json, settings: Json, **parameters: str) -> None:
+    """`settings` is that part of `body`. The refusal tells the number of zones, which takes a right to ask for."""
+    try:
+        connection.request("PUT", path, body, **parameters)
+    except Unbalanced as refusal:
+        settings["auto_expand_replicas"] = f"0-{refusal.zones - 1}"
+        connection.request("PUT", path, body, **parameters)
 
 
 def install_if_allowed(connection: Connection) -> None:
@@ -112,9 +121,10 @@ def create_indices(connection: Connection, aliases: list[str], shards: int) -> N
 
     def create(alias: str) -> None:
         with suppress(Conflict):
-            connection.request(
-                "PUT", concrete(alias), {"settings": {"number_of_shards": shards}, "aliases": {alias: {}}}
-            )
+            settings = {"number_of_shards": shards}
+            # Until the replicas have started, a write would be acknowledged with only one copy made.
+            body = {"settings": settings, "aliases": {alias: {}}}
+            _put_balanced(connection, concrete(alias), body, settings, wait_for_active_shards="all")
         (mapping,) = connection.request("GET", f"{concrete(alias)}/_mapping").values()
         if mapping["mappings"].get("_meta", {}).get("samehand") != INDEX_VERSION:
             drop_indices(connection, [alias])

@@ -11,10 +11,10 @@ from samehand.page import Page
 from samehand.store.filters import Clause, Filter
 from samehand.store.opensearch.connection import Connection, Json
 from samehand.store.opensearch.documents import RECORD_ONLY, SHORT_WIDTH, from_text, page_of
+from samehand.store.opensearch.ranges import MAX_TERMS
 
-# Both are an index's default limits: max_result_window and max_terms_count.
+# An index's default max_result_window.
 MAX_HITS = 10_000
-MAX_TERMS = 65_536
 PAGES_PER_REQUEST = 2000
 IN_ORDER = [{"source": "asc"}, {"page": "asc"}, {"id": "asc"}]
 INDEXED_ONLY = {"term": {"status": "indexed"}}

@@ -7,17 +7,18 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from threading import Event, Thread
+from itertools import takewhile
+from threading import Event, Lock, Thread
 from urllib.parse import quote
 
 from samehand.errors import ArchiveError
 from samehand.store.opensearch.connection import Connection, Json, Write, unchanged_since
 from samehand.store.opensearch.documents import from_text, to_text
 from samehand.store.opensearch.failures import Conflict
-from samehand.store.opensearch.listing import MAX_HITS
 
-# Bytes in one document. As base64 it stays under the 10 MB that managed clusters take in a request.
-PART_BYTES = 4_000_000
+# Bytes in one document. As base64 it stays under the 1 MB that nginx by default takes in a request.
+PART_BYTES = 700_000
+NAMES_PER_REQUEST = 1000
 # Seconds after which the lease of a silent holder on another machine is free. Clocks must agree well within it.
 LEASE_SECONDS = 45
 
@@ -34,10 +35,9 @@ class State:
         """Write the facts if the document is still `earlier`, or still absent. Otherwise raise Conflict."""
         source = {"facts": facts, "name": uuid.uuid4().hex}
         condition = unchanged_since(earlier) if earlier else {"op_type": "create"}
-        path = f"{self._index}/_doc/{quote(id, safe='')}"
         try:
             return {
-                **self._connection.request("PUT", path, source, require_alias="true", **condition),
+                **self._connection.request("PUT", self._path(id), source, require_alias="true", **condition),
                 "_source": source,
             }
         except Conflict:
@@ -46,6 +46,9 @@ class State:
             if present and present["_source"] == source:
                 return present
             raise
+
+    def _path(self, id: str) -> str:
+        return f"{self._index}/_doc/{quote(id, safe='')}"
 
     def blob(self, name: str) -> bytes | None:
         while head := self.document(name):
@@ -74,37 +77,58 @@ class State:
             self._connection.write(Write("delete", self._index, id) for id in earlier["_source"]["facts"]["parts"])
 
     def blob_names(self, start: str) -> list[str]:
-        body = {"stored_fields": "_none_", "query": {"prefix": {"name": start}}, "sort": [{"name": "asc"}]}
-        return [hit["sort"][0] for hit in self._connection.sorted_hits(self._index, body, size=MAX_HITS)]
+        """Not by a prefix query, which a cluster may refuse as expensive."""
+        query = {"exists": {"field": "name"}}
+        body = {"stored_fields": "_none_", "query": query, "sort": [{"name": "asc"}], "search_after": [start]}
+        names = (hit["sort"][0] for hit in self._connection.sorted_hits(self._index, body, size=NAMES_PER_REQUEST))
+        return list(takewhile(lambda name: name.startswith(start), names))
 
     @contextmanager
     def lease(self, name: str) -> Iterator[bool]:
-        id = f"lease/{name}"
-        held = self.document(id)
+        """If it lapses meanwhile and another takes it, this connection's writes raise, and so does the block's end."""
+        id, token = f"lease/{name}", uuid.uuid4().hex
+        held = self.document(id) or {}
         try:
-            free = held is None or _has_lapsed(held["_source"]["facts"])
-            held = self.replace(id, _holder(), held) if free else None
+            free = not held or _has_lapsed(held["_source"]["facts"])
+            held = self.replace(id, _holder(token), held) if free else {}
         except Conflict:
-            held = None
-        if held is None:
+            held = {}
+        if not held:
             yield False
             return
-        released = Event()
+        released, renewing = Event(), Lock()
 
-        def renew(document: Json) -> None:
-            while not released.wait(LEASE_SECONDS / 5):
+        def renew(within: float = LEASE_SECONDS / 2) -> None:
+            """If it ends `within` so many seconds, as it may after an outage or a laptop's sleep."""
+            nonlocal held
+            with renewing:
+                while held["_source"]["facts"]["until"] < time.time() + within:
+                    present = self.document(id)
+                    if not present or present["_source"]["facts"].get("token") != token:
+                        raise ArchiveError(
+                            f"{self._connection.url}: this process was out of touch for over {LEASE_SECONDS} s, and "
+                            "another has taken over its work on the archive. Run the command again."
+                        )
+                    with suppress(Conflict):
+                        held = self.replace(id, _holder(token), present)
+
+        def keep() -> None:
+            while not released.wait(LEASE_SECONDS / 10):
                 with suppress(ArchiveError):
-                    document = self.replace(id, _holder(), document)
-            with suppress(ArchiveError):  # it lapses by itself
-                self._connection.write([Write("delete", self._index, id, condition=unchanged_since(document))])
+                    renew(0.8 * LEASE_SECONDS)
 
-        renewing = Thread(target=renew, args=(held,), daemon=True)
-        renewing.start()
+        keeping = Thread(target=keep, daemon=True)
+        keeping.start()
+        self._connection.fences.append(renew)
         try:
             yield True
+            renew(0)
         finally:
+            self._connection.fences.remove(renew)
             released.set()
-            renewing.join()
+            keeping.join()
+            with suppress(ArchiveError):  # it lapses by itself
+                self._connection.request("DELETE", self._path(id), **unchanged_since(held))
 
 
 def _machine() -> str:
@@ -113,8 +137,8 @@ def _machine() -> str:
     return hashlib.sha256(f"{socket.gethostname()} {uuid.getnode()} {namespace}".encode()).hexdigest()[:16]
 
 
-def _holder() -> Json:
-    return {"machine": _machine(), "pid": os.getpid(), "until": time.time() + LEASE_SECONDS}
+def _holder(token: str) -> Json:
+    return {"token": token, "machine": _machine(), "pid": os.getpid(), "until": time.time() + LEASE_SECONDS}
 
 
 def _has_lapsed(holder: Json) -> bool:

@@ -56,7 +56,7 @@ class OpenSearchStore:
         self._state = State(connection, names.of("state"))
         self._generations = Generations(connection, names, self._state)
         self._frequencies = Frequencies(connection, names, self._state)
-        self._writer = Writer(connection, names, self._generations)
+        self._writer = Writer(connection, names, self._generations, self._frequencies)
         if create:
             install_if_allowed(connection)
         if not self._generations.exists():
@@ -201,6 +201,7 @@ class OpenSearchStore:
                 install_if_allowed(self._connection)
                 for model_id in filter(None, (facts["model"], facts["next"])):
                     add_missing_fields(self._connection, self._names.pages(model_id))
+                add_missing_fields(self._connection, self._names.of("matches"))
                 # From here on the earlier release refuses the archive, and so adds no page that would be missed.
                 self._generations.note(format=FORMAT_VERSION, upgrading=True)
                 for ids in chunked(self.ids(), IDS_PER_REQUEST):

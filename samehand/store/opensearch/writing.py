@@ -24,10 +24,11 @@ from samehand.store.opensearch.documents import (
     to_text,
 )
 from samehand.store.opensearch.failures import NoIndex
+from samehand.store.opensearch.frequencies import Frequencies
 from samehand.store.opensearch.generations import Generations
 from samehand.store.opensearch.indices import Names
 from samehand.store.opensearch.listing import page_hits
-from samehand.store.opensearch.matches import drop_matches
+from samehand.store.opensearch.matches import drop_matches, facets, update_facets
 from samehand.store.opensearch.sync import Differences, differences
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Writer:
     connection: Connection
     names: Names
     generations: Generations
+    frequencies: Frequencies
 
     def put(self, model_id: str, pages: Sequence[StoredPage]) -> None:
         self.generations.require("model", model_id)
@@ -61,7 +63,8 @@ class Writer:
             action = "create" if stored.over and not hit else "index"
             writes.append(Write(action, index, stored.page.id, body, unchanged_since(hit) if hit else {}))
         self.connection.write(parts)
-        outcomes = list(zip(pages, self._write_pages(writes), strict=True))
+        with self.frequencies.leaving(model_id, list(present)):
+            outcomes = list(zip(pages, self._write_pages(writes), strict=True))
         replaced = [stored.page.id for stored, outcome in outcomes if outcome == "updated"]
         drop_matches(self.connection, self.names.of("matches"), replaced)
         return [stored for stored, outcome in outcomes if outcome == "conflict"]
@@ -88,15 +91,19 @@ class Writer:
 
     def _update(self, model_id: str, ids: Sequence[str], changes: Mapping[str, Change], always: bool) -> list[str]:
         """Gives the pages that someone else wrote in between, which must be read and changed again."""
-        index, writes, captions = self.names.pages(model_id), [], []
+        index, writes, captions, refiled = self.names.pages(model_id), [], [], {}
         for hit in page_hits(self.connection, index, ids):
             page = page_of(hit)
-            before, after = record_fields(page), record_fields(changed(page, changes[page.id]))
+            new = changed(page, changes[page.id])
+            before, after = record_fields(page), record_fields(new)
+            if always or facets(new) != facets(page):
+                refiled[page.id] = new
             if always or after != before:
                 writes.append(Write("update", index, page.id, {"doc": after}, unchanged_since(hit)))
             if caption(after) != caption(before):
                 captions.append(Write("update", self.names.of("thumbnails"), page.id, {"doc": caption(after)}))
         self.connection.write(captions, refresh=True)
+        update_facets(self.connection, self.names.of("matches"), index, refiled)
         outcomes = self._write_pages(writes)
         return [write.id for write, outcome in zip(writes, outcomes, strict=True) if outcome == "conflict"]
 
@@ -105,7 +112,8 @@ class Writer:
 
         def remove_from(model_id: str) -> None:
             for batch in chunked([id for id in ids if id], IDS_PER_REQUEST):
-                outcomes = self._write_pages(Write("delete", self.names.pages(model_id), id) for id in batch)
+                with self.frequencies.leaving(model_id, batch):
+                    outcomes = self._write_pages(Write("delete", self.names.pages(model_id), id) for id in batch)
                 removed.update(id for id, outcome in zip(batch, outcomes, strict=True) if outcome == "deleted")
                 drop_matches(self.connection, self.names.of("matches"), batch)
                 parts = [self.names.of("outlines"), self.names.of("thumbnails"), self.names.descriptions(model_id)]

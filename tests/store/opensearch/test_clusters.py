@@ -3,7 +3,8 @@
 import json
 import re
 import socket
-from contextlib import closing
+import time
+from contextlib import ExitStack, closing
 from urllib.parse import quote
 
 import httpx
@@ -11,9 +12,12 @@ import numpy as np
 import pytest
 
 from samehand import Archive, ArchiveError
+from samehand.store.interface import Match
 from samehand.store.opening import open_store
+from samehand.store.opensearch import state
 from tests.gateway import PASSWORD, http_server, passing_on, secured
 from tests.store.test_stores import ids, made_up
+from tests.workers import wait_until
 
 
 @pytest.fixture
@@ -83,12 +87,15 @@ def test_administrator_installs_then_a_loader_ingests_and_a_reader_searches(
         refused = run_as("loader", "ingest", *pages)
         assert refused.status == 1 and f"samehand install {https}" in refused.err
         assert "lacks a right" in run_as("loader", "install").err
-        assert "samehand-2-pages" in run_as("admin", "install").records[0]["installed"]
-        assert run_as("admin", "install").records[0]["installed"] == []
+        assert "samehand-2-pages" in run_as("installer", "install").records[0]["installed"]
+        assert run_as("installer", "install").records[0]["installed"] == []
         assert run_as("loader", "ingest", *pages).status == 0
-        assert len(run_as("reader", "search", pages[0], "--all").records[0]["hits"]) == 2
+        assert run_as("loader", "ingest", scans, "--match").status == 0  # enough pages for a refit
+        assert run_as("reader", "status").records[0]["pages"] == 36
+        assert len(run_as("reader", "search", pages[0], "--all", "--top", 2).records[0]["hits"]) == 2
         refused = run_as("reader", "remove", pages[0])
         assert refused.status == 1 and "lacks a right" in refused.err
+        assert run_as("loader", "remove", pages[0]).status == 0
 
 
 def test_server_that_is_down_or_is_something_else(samehand):
@@ -154,6 +161,75 @@ def test_only_the_items_turned_away_are_sent_again(opensearch_url, opensearch_lo
         store.put(store.model_id(), pages)
         assert store.count() == len(store.outlines(ids(pages))) == len(store.descriptions(store.model_id(), ids(pages)))
     assert len(accepted) == len(set(accepted)) == 4 * len(pages)
+
+
+def test_proxy_that_takes_only_small_requests(opensearch_url, opensearch_location, name):
+    limit, refused = 1 << 20, []
+
+    def answer(method, path, headers, body):
+        if len(body) <= limit:
+            return forward(method, path, headers, body)
+        refused.append(len(body))
+        return 413, b"<html>Request Entity Too Large</html>"
+
+    pages, large = [made_up(number) for number in range(40)], np.random.default_rng(0).bytes(3_000_000)
+    with (
+        passing_on(opensearch_url) as forward,
+        http_server(answer) as port,
+        closing(open_store(f"http://127.0.0.1:{port}/{name}", create=True)) as store,
+    ):
+        store.put_state("large", large)
+        limit = 100_000
+        store.put(store.model_id(), pages[:20])
+        refused.clear()
+        store.put(store.model_id(), pages[20:])
+        assert not refused and store.state("large") == large
+        assert store.count() == len(store.outlines(ids(pages))) == len(pages)
+        with pytest.raises(ArchiveError, match=r"413.*client_max_body_size"):
+            store.put_state("large", large)
+
+
+def test_matches_pass_the_filters_that_their_pages_pass(opensearch_location, name, cluster):
+    def passing(field, value):
+        query = {"query": {"match_phrase": {field: value}}}
+        return cluster.post(f"/{name}.samehand.matches/_count", json=query).json()["count"]
+
+    pages = [made_up(number, group="first") for number in range(3)]
+    a, b, c = sorted(ids(pages))
+    with closing(open_store(opensearch_location, create=True)) as store:
+        store.put(model := store.model_id(), pages)
+        store.put_matches([Match(a, b, 0.9, "same", 3.0, model), Match(b, c, 0.9, "same", 3.0, model)])
+        assert passing("group", "first") == 2
+        store.update({b: {"group": "second"}, c: {"group": "second", "group_name": "Clerk"}})
+        assert [passing("group", "first"), passing("group", "second"), passing("writer", "Clerk")] == [1, 2, 1]
+
+
+def test_lease_that_lapses_in_an_outage_is_kept_if_nobody_took_it_and_else_fences_writes(
+    opensearch_url, opensearch_location, name, monkeypatch
+):
+    monkeypatch.setattr(state, "LEASE_SECONDS", 0.5)
+    monkeypatch.setenv("SAMEHAND_PATIENCE", "0")
+    down = False
+    with (
+        closing(open_store(opensearch_location, create=True)) as rival,
+        passing_on(opensearch_url) as forward,
+        http_server(lambda *request: (503, b"") if down else forward(*request)) as port,
+        closing(open_store(f"http://127.0.0.1:{port}/{name}")) as store,
+        ExitStack() as rivals_lease,
+    ):
+        with pytest.raises(ArchiveError, match="another has taken over"), store.exclusive("groups") as held:
+            down = True
+            time.sleep(0.6)
+            down = False
+            store.put_state("written", b"after the first outage")
+            down = True
+            wait_until(lambda: rivals_lease.enter_context(rival.exclusive("groups")), 20)
+            down = False
+            with pytest.raises(ArchiveError, match="another has taken over"):
+                store.put_state("written", b"after the second")
+        assert held and store.state("written") == b"after the first outage"
+        assert rival._state.document("lease/named/groups")
+        store.put_state("written", None)
 
 
 def test_any_client_can_ask_the_search_template_for_pages_in_a_hand(opensearch_location, name, cluster, ingested):

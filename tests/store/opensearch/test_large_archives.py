@@ -1,6 +1,7 @@
 """The paths that only large archives take, brought within reach by lowering their thresholds."""
 
-from contextlib import closing
+import time
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
 import httpx
@@ -92,8 +93,17 @@ def test_kept_tally_is_used_while_it_holds_and_never_after(store, monkeypatch):
     assert pages_counted_for(pages[:30]) == 30
     assert pages_counted_for(pages[:30]) == 0
     store.remove(ids(pages[:10]))
+    assert pages_counted_for(pages[10:30]) == 0
+    time.sleep(1)  # pages are dated to the second
     store.put(model, pages[30:])  # as many pages as before
-    assert pages_counted_for(pages[10:]) >= 30
+    assert pages_counted_for(pages[10:]) == 10
+    pages[10] = replace(pages[10], description=pages[0].description, over=lambda page: page)
+    time.sleep(1)
+    store.put(model, pages[10:11])
+    assert pages_counted_for(pages[10:]) == 1
+    monkeypatch.setattr(frequencies.Frequencies, "leaving", lambda *_: nullcontext())  # as if the remover had died
+    store.remove(ids(pages[10:12]))
+    assert pages_counted_for(pages[12:]) >= 28
 
 
 @pytest.mark.parametrize("spare", [2, 0])
