@@ -35,6 +35,8 @@ RETRIES = {
     "retry_backoff_max": 30,
     "retry_jitter": False,
 }
+# Celery would deliver for ever a batch that takes a whole worker down, as in a container that runs out of memory.
+MAX_RETURNS = 4
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,12 @@ def _run(task: Any, job: str, archive: str, arguments: Json) -> Any:
     if task.backend.get_state(task.request.id) in states.READY_STATES:  # answered already, or revoked
         raise Ignore
     service: Service = task.app.conf.service
-    logger, notices = logging.getLogger("samehand"), Notices(_board(service.broker), job)
+    board = _board(service.broker)
+    logger, notices = logging.getLogger("samehand"), Notices(board, job)
     logger.addHandler(notices)
     try:
+        if task.request.delivery_info.get("redelivered") and board.count_return(task.request.id) > MAX_RETURNS:
+            raise ArchiveError("Several workers died on one batch. Check their logs and their free memory.")
         service.scope.require(archive)
         return _handlers(service)[task.name](job, archive, **arguments)
     except Unavailable as error:

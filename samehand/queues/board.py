@@ -132,6 +132,10 @@ class Board:
         if delivery_tags:
             self._redis.zadd(UNACKED_SINCE, dict.fromkeys(delivery_tags, time.time()), xx=True)
 
+    def count_return(self, message: str) -> int:
+        key = f"samehand.returns.{message}"
+        return int(self._redis.pipeline().incr(key).expire(key, MEMORY).execute()[0])
+
     def post_notice(self, job: str, text: str) -> None:
         key = f"samehand.notices.{job}"
         self._redis.pipeline().rpush(key, text).expire(key, MEMORY).execute()

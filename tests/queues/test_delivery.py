@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 import redis
 
+from samehand.errors import ArchiveError
 from samehand.ingest.broker_runner import BrokerRunner
 from samehand.ingest.runner import MAX_DOWNLOADS
 from samehand.queues import board, tasks
@@ -22,9 +23,9 @@ from samehand.store.interface import StaleModel
 from tests.workers import Workers, database, wait_until
 
 
-def start_toy(workers, broker=None):
+def start_toy(workers, broker=None, **environment):
     command = [sys.executable, "-m", "tests.queues.toy_worker", broker or workers.broker]
-    return workers.launch("verify", command, PYTHONPATH=str(Path(__file__).parents[2]))
+    return workers.launch("verify", command, PYTHONPATH=str(Path(__file__).parents[2]), **environment)
 
 
 @pytest.fixture(scope="module")
@@ -49,15 +50,16 @@ def starts(folder):
 
 
 def test_batches_are_read_as_room_comes_free_and_results_leave_redis(job, workers):
-    read = []
+    read, results = [], []
     batches = (read.append(number) or Batch({"name": f"b{number}"}, 1) for number in range(30))
-    results = []
-    for result in job.run(tasks.JUDGE, VERIFY, batches):
-        assert len(read) - len(results) <= 4
-        results.append(result)
-    assert sorted(results) == sorted(f"b{number}" for number in range(30))
     with closing(redis.Redis.from_url(workers.broker)) as broker:
-        assert not any(b"SUCCESS" in broker.get(key) for key in broker.keys("celery-task-meta-*"))
+        earlier = set(broker.keys("celery-task-meta-*"))
+        for result in job.run(tasks.JUDGE, VERIFY, batches):
+            assert len(read) - len(results) <= 4
+            results.append(result)
+        left = broker.mget(set(broker.keys("celery-task-meta-*")) - earlier)
+    assert sorted(results) == sorted(f"b{number}" for number in range(30))
+    assert left and not any(b"SUCCESS" in answer for answer in left)
 
 
 def test_slow_batch_is_begun_once_and_one_that_fails_for_a_while_is_tried_again(job, tmp_path, caplog):
@@ -72,6 +74,14 @@ def test_error_keeps_its_kind_and_the_jobs_other_batches_are_called_off(job, wor
     with closing(Board(workers.broker)) as seen:
         wait_until(lambda: not seen.waiting(VERIFY) and not seen.in_hand(), 20)
     assert starts(tmp_path)["running"] == 1 and "after" not in starts(tmp_path)
+
+
+def test_batch_that_kills_whole_workers_is_delivered_again_but_not_for_ever(broker_url, tmp_path):
+    with Workers(database(broker_url, 6), tmp_path / "workers.log") as workers:
+        started = [start_toy(workers, MAX_RETURNS="0") for _ in range(2)]
+        with closing(Job(workers.broker, str(tmp_path))) as job, pytest.raises(ArchiveError, match="workers died"):
+            run(job, poison=["kill the worker"])
+        assert starts(tmp_path) == {"poison": 1} and [each.poll() for each in started].count(None) == 1
 
 
 def test_pages_of_a_local_mets_file_with_remote_images_count_as_downloads(workers, monkeypatch):

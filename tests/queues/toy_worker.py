@@ -1,6 +1,7 @@
 """A real worker whose tasks misbehave to order, with short timeouts: `python -m tests.queues.toy_worker BROKER`."""
 
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ from samehand.queues.scope import Scope
 from samehand.store.interface import StaleModel, Unavailable
 
 app.VISIBILITY_TIMEOUT, serving.SILENCE, board.SOCKET_OPTIONS["socket_timeout"] = 2, 1, 2
+answering.MAX_RETURNS = int(os.environ.get("MAX_RETURNS", answering.MAX_RETURNS))
 
 
 def act(job, archive, name, acts=()):
@@ -20,6 +22,8 @@ def act(job, archive, name, acts=()):
     match next(iter(acts[len(starts.read_text().split()) - 1 :]), 0):
         case "die":
             os._exit(1)
+        case "kill the worker":
+            os.killpg(os.getpgrp(), signal.SIGKILL)  # the tests give each worker a group of its own
         case "store is down":
             time.sleep(0.5)
             raise Unavailable("The store is down.")
