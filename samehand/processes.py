@@ -12,9 +12,9 @@ from typing import TextIO
 from samehand.parallel import ONE_THREAD
 
 
-def start_module(module: str) -> subprocess.Popen[bytes]:
+def start_module(module: str, *arguments: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", module],
+        [sys.executable, "-P", "-m", module, *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

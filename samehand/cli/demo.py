@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     from samehand.archive import Archive
+    from samehand.compiling import compile_ahead
     from samehand.search.queries import StoredQuery
 
     tell = say if options.json else lambda text: print(plain(text), flush=True)
@@ -37,7 +38,7 @@ def run(options: Namespace) -> int:
     else:
         labels = folder / "labels.csv"
         tell(f"Ingesting generated pages by {WRITERS} made-up writers, from {folder}")
-        generate(folder)
+        compile_ahead(meanwhile=lambda: generate(folder))
     with Archive(options.archive or home / "archive") as archive:
         with progress_bar() as progress:
             records = list(archive.ingesting(folder, metadata=labels, match=True, progress=progress))

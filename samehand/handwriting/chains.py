@@ -13,10 +13,25 @@ _CODES[(_STEPS & 3) | (_STEPS >> 14 & 12)] = range(8)
 OPENING, STREAMS = 8, 9
 
 
-@kernel
-def to_streams(packed: NDArray[np.int32], starts: NDArray[np.int32]) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
-    """The directions of the outlines' steps, two to a byte, in a row for each stream; and the streams' lengths."""
+def pack(points: NDArray[np.int16]) -> NDArray[np.int32]:
+    return np.ascontiguousarray(points, np.int16).view(np.int32).ravel()
+
+
+def unpack(packed: NDArray[np.int32]) -> NDArray[np.int16]:
+    return packed.view(np.int16).reshape(-1, 2)
+
+
+def to_streams(packed: NDArray[np.int32], starts: NDArray[np.int32]) -> list[NDArray[np.uint8]]:
+    """The directions of the outlines' steps, two to a byte, stream by stream."""
     streams, counts = np.empty((STREAMS, len(packed) // 2), np.uint8), np.zeros(STREAMS, np.int32)
+    _to_streams(packed, starts, streams, counts)
+    return [stream[:count] for stream, count in zip(streams, counts, strict=True)]
+
+
+@kernel
+def _to_streams(
+    packed: NDArray[np.int32], starts: NDArray[np.int32], streams: NDArray[np.uint8], counts: NDArray[np.int32]
+) -> None:
     for outline in range(len(starts) - 1):
         own, stream = packed[starts[outline] : starts[outline + 1]], np.uint8(OPENING)
         for i in range(1, len(own), 2):
@@ -25,34 +40,41 @@ def to_streams(packed: NDArray[np.int32], starts: NDArray[np.int32]) -> tuple[ND
             streams[stream, np.uint32(counts[stream])] = one * 8 + other
             counts[stream] += 1
             stream = other
-    return streams, counts
 
 
-@kernel
 def from_streams(
     pairs: NDArray[np.uint8], counts: NDArray[np.int32], firsts: NDArray[np.int32], starts: NDArray[np.int32]
 ) -> NDArray[np.int16]:
     """(n, 2): the points, from the streams laid end to end and each outline's first point. Empty if they run out."""
-    packed, places = np.empty(starts[-1] + 1, np.int32), np.zeros(STREAMS, np.uint64)
-    for before in range(STREAMS - 1):
-        places[before + 1] = places[before] + np.uint64(counts[before])
+    packed, places = np.empty(starts[-1] + 1, np.int32), (counts.cumsum() - counts).astype(np.uint64)
+    return unpack(packed[:-1] if _from_streams(pairs, places, firsts, starts, packed) else packed[:0])
+
+
+@kernel
+def _from_streams(
+    pairs: NDArray[np.uint8],
+    places: NDArray[np.uint64],
+    firsts: NDArray[np.int32],
+    starts: NDArray[np.int32],
+    packed: NDArray[np.int32],
+) -> bool:
     for outline in range(len(firsts)):
         own, here, stream = packed[starts[outline] :], firsts[outline], np.uint64(OPENING)
         own[0] = here
         for n in range((starts[outline + 1] - starts[outline]) // 2):
             if places[stream] >= len(pairs):
-                return np.empty((0, 2), np.int16)
+                return False
             pair = pairs[places[stream]]
             places[stream] += np.uint64(1)
             stream = np.uint64(pair & 7)
             own[2 * n + 1] = here = here + _STEPS[pair >> 3 & 7]
             own[2 * n + 2] = here = here + _STEPS[stream]
-    return packed[:-1].view(np.int16).reshape(-1, 2)
+    return True
 
 
 @kernel
-def gather(packed: NDArray[np.int32], starts: NDArray[np.int32], order: NDArray[np.intp]) -> NDArray[np.int16]:
-    """(n, 2): the points of the outlines named in `order`."""
+def gather(packed: NDArray[np.int32], starts: NDArray[np.int32], order: NDArray[np.intp]) -> NDArray[np.int32]:
+    """The points of the outlines named in `order`."""
     total = 0
     for outline in order:
         total += starts[outline + 1] - starts[outline]
@@ -63,7 +85,7 @@ def gather(packed: NDArray[np.int32], starts: NDArray[np.int32], order: NDArray[
         for i in range(len(source)):
             target[i] = source[i]
         total += len(source)
-    return points.view(np.int16).reshape(total, 2)
+    return points
 
 
 @kernel

@@ -1,18 +1,36 @@
-"""The one way inner loops are compiled."""
+"""The one way inner loops are compiled.
+
+The first run waits for this. Each NumPy function in a kernel, `np.zeros` included, is compiled too, for every type
+that it is given: so what can be done before or after the loop is left to the caller.
+"""
 
 import logging
 from collections.abc import Callable
-from typing import TypeVar, cast
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk. Kernels release the GIL and do not check bounds."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """For what only kernels call. It is compiled into them, and needs no entry from Python."""
+    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))
+
+
+def is_compiled(kernel: Any) -> bool:
+    """Whether a kernel has been kept on disk since its module was last written."""
+    source = Path(kernel.py_func.__code__.co_filename)
+    kept = Path(kernel.stats.cache_path).glob(f"{source.stem}.{kernel.__name__}-*.nbi")
+    return any(index.stat().st_mtime >= source.stat().st_mtime for index in kept)
 
 
 class _FirstRun(event.Listener):

@@ -79,12 +79,12 @@ class Outlines:
 
     def boxes(self) -> NDArray[np.int32]:
         """(m, 4): x, y, width and height of each outline, in the traced frame."""
-        return _chains().boxes(_packed(self.points), self.starts)
+        return _chains().boxes(_chains().pack(self.points), self.starts)
 
     def select(self, keep: NDArray[np.bool_]) -> Self:
         """The outlines marked in `keep`. Holes go with their outer outline."""
-        kept = np.flatnonzero(keep & keep[self.components()])
-        points = _chains().gather(_packed(self.points), self.starts, kept)
+        chains, kept = _chains(), np.flatnonzero(keep & keep[self.components()])
+        points = chains.unpack(chains.gather(chains.pack(self.points), self.starts, kept))
         return replace(self, points=points, starts=starts_of(self.lengths()[kept]), holes=self.holes[kept])
 
     def within(self, region: tuple[int, int, int, int]) -> Self:
@@ -116,15 +116,14 @@ class Outlines:
 
     def to_bytes(self) -> bytes:
         """About two bits a point: chain codes, Huffman-coded."""
-        packed = _packed(self.points)
-        streams, counts = _chains().to_streams(packed, self.starts)
+        packed = _chains().pack(self.points)
+        streams = _chains().to_streams(packed, self.starts)
         table = np.column_stack([2 * self.lengths() + self.holes, np.diff(packed[self.starts[:-1]], prepend=0)])
         # The table's bytes differ in kind from column to column, so each column gets a code of its own.
         columns = table.astype("<i4").view(np.uint8).T
-        pairs = (stream[:count] for stream, count in zip(streams, counts, strict=True))
         flaw, numbers = (self.flaw or "").encode(), (self.size, self.skew, *self.to_page.flat, self.quality)
         header = _HEADER.pack(len(self), self.width, self.height, *numbers, len(flaw))
-        content = header + flaw + _deflated([counts.astype("<i4"), *columns, *pairs])
+        content = header + flaw + _deflated([np.array(list(map(len, streams)), "<i4"), *columns, *streams])
         return _MARK + _checksum(content) + content
 
     @classmethod
@@ -206,10 +205,6 @@ def _deflated(parts: list[NDArray[np.integer]]) -> bytes:
     """One zlib stream, with a Huffman code for each part."""
     packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
     return b"".join(packer.compress(part.tobytes()) + packer.flush(zlib.Z_BLOCK) for part in parts) + packer.flush()
-
-
-def _packed(points: NDArray[np.int16]) -> NDArray[np.int32]:
-    return np.ascontiguousarray(points, np.int16).view(np.int32).ravel()
 
 
 def starts_of(lengths: NDArray[np.integer]) -> NDArray[np.int32]:

@@ -168,7 +168,8 @@ def _gaps(across: NDArray[np.float32]) -> NDArray[np.float64]:
 @kernel
 def _running_sums(styles: NDArray[np.float32], order: NDArray[np.intp]) -> NDArray[np.float32]:
     """Row n is the sum of the first n styles in this order."""
-    sums = np.zeros((len(order) + 1, styles.shape[1]), np.float32)
+    sums = np.empty((len(order) + 1, styles.shape[1]), np.float32)
+    sums[0] = 0
     for n in range(len(order)):
         style = styles[order[n]]
         for k in range(len(style)):
@@ -176,14 +177,10 @@ def _running_sums(styles: NDArray[np.float32], order: NDArray[np.intp]) -> NDArr
     return sums
 
 
-@kernel
 def _squared_differences(sums: NDArray[np.float32], before: NDArray[np.int64]) -> NDArray[np.float64]:
     """For each cut, with this many points before it, the mean squared difference between the two sides' styles."""
-    squares, count = np.zeros(len(before)), len(sums) - 1
-    for cut, n in enumerate(before):
-        for k in range(sums.shape[1]):
-            squares[cut] += (sums[n, k] * (1 / n) - (sums[count, k] - sums[n, k]) * (1 / (count - n))) ** 2
-    return squares / sums.shape[1]
+    count, first = len(sums) - 1, sums[before]
+    return ((first / before[:, None] - (sums[-1] - first) / (count - before)[:, None]) ** 2).mean(axis=1)
 
 
 def _variation(sums: NDArray[np.float32]) -> float:

@@ -13,6 +13,7 @@ from typing import IO, Any, TypeVar
 from more_itertools import chunked
 
 from samehand.addresses import is_url
+from samehand.compiling import compile_ahead
 from samehand.errors import ArchiveError, SamehandError
 from samehand.ingest import page_job
 from samehand.ingest.page_job import Task
@@ -105,6 +106,7 @@ class LocalRunner:
         self._starting, self._first_start, self._warm, self._closed = Lock(), Lock(), Event(), False
 
     def index(self, tasks: Sequence[Task]) -> Iterator[IngestRecord]:
+        compile_ahead()
         for records in self._spread(self.index_batch, self._batches(tasks)):
             yield from records
 

@@ -39,7 +39,7 @@ class Vocabulary:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[np.floating]]) -> "Vocabulary":
-        return cls(arrays["centres"].astype(np.float32))
+        return cls(arrays["centres"].astype(np.float32, order="F"))  # the layout that BLAS multiplies quickest
 
 
 def learn_vocabulary(shapes: NDArray[np.float32], level: str, *, seed: int = 0) -> Vocabulary:

@@ -64,7 +64,11 @@ def cut_graphemes(
     for level in levels:
         span = LEVELS.index(level) + 1
         opening = np.flatnonzero(component[: max(0, len(component) - span + 1)] == component[span - 1 :])
-        counts, boxes = _count_directions(marks, bounds[opening], bounds[opening + span], outlines.size)
+        counts, boxes = (
+            np.zeros((len(opening), len(_smooth_terms())), np.float32),
+            np.empty((len(opening), 4), np.int32),
+        )
+        _count_directions(marks, bounds[opening], bounds[opening + span], outlines.size, counts, boxes)
         cut[level] = Graphemes(unit(np.sqrt(counts, out=counts) @ _smooth_terms()), boxes)
     return cut
 
@@ -198,11 +202,14 @@ def _cut(
 
 @kernel
 def _count_directions(
-    marks: NDArray[np.float32], begins: NDArray[np.int64], ends: NDArray[np.int64], size: float
-) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    marks: NDArray[np.float32],
+    begins: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    size: float,
+    counts: NDArray[np.float32],
+    boxes: NDArray[np.int32],
+) -> None:
     """For each range of marks, the length of outline in each direction in each cell of a grid over it; its box."""
-    counts = np.zeros((len(begins), GRID * GRID * DIRECTIONS), np.float32)
-    boxes = np.empty((len(begins), 4), np.int32)
     for g in range(len(begins)):
         left = top = np.float32(1e9)
         right = bottom = np.float32(-1e9)
@@ -231,4 +238,3 @@ def _count_directions(
                 cells[corner + direction + np.uint32(DIRECTIONS)] += upper * x
                 cells[corner + direction + np.uint32(GRID * DIRECTIONS)] += lower - lower * x
                 cells[corner + direction + np.uint32((GRID + 1) * DIRECTIONS)] += lower * x
-    return counts, boxes

@@ -8,8 +8,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from samehand.handwriting.chains import gather
-from samehand.handwriting.compiled import kernel
+from samehand.handwriting.chains import gather, unpack
+from samehand.handwriting.compiled import kernel, subroutine
 from samehand.handwriting.outlines import LONGEST_SIDE, starts_of
 
 # Images here have a bit for each pixel, row after row, so that a whole page stays in the cache.
@@ -36,7 +36,7 @@ def _exits() -> NDArray[np.uint8]:
 EXITS = _exits()
 
 
-@kernel
+@subroutine
 def _square(ink: NDArray[np.uint8], width: int, pixel: int) -> np.int64:
     """The nine bits round a pixel."""
     square = np.int64(0)
@@ -47,26 +47,27 @@ def _square(ink: NDArray[np.uint8], width: int, pixel: int) -> np.int64:
     return square
 
 
-@kernel
+@subroutine
 def _has(bits: Bits, pixel: int) -> bool:
     return bool((bits[np.uint64(pixel >> 6)] >> np.uint64(pixel & 63)) & np.uint64(1))
 
 
-@kernel
+@subroutine
 def _mark(bits: Bits, pixel: int, wanted: bool) -> None:
     bits[np.uint64(pixel >> 6)] |= np.uint64(wanted) << np.uint64(pixel & 63)
 
 
 @kernel
-def _borders(ink: Bits, width: int, room: int) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+def _borders(
+    ink: Bits, ink_bytes: NDArray[np.uint8], width: int, room: int, traced: Bits, passed_on_right: Bits
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
     """All borders' points as x + 65536 y, where each border starts among them, and the pixel it is tied to.
 
     An outer border is tied to none, or -1. A hole is tied to the start of the run of ink that it was found from, which
-    lies on an earlier border of the same component.
+    lies on an earlier border of the same component. `traced` and `passed_on_right` begin blank.
     """
     trail, starts, ties = np.empty(room, np.int32), np.empty(room // 4 + 1, np.int32), np.empty(room // 4, np.int32)
-    traced, passed_on_right = np.zeros(len(ink), np.uint64), np.zeros(len(ink), np.uint64)
-    ink_bytes, moves = ink.view(np.uint8), np.empty(len(EXITS), np.int32)
+    moves = np.empty(len(EXITS), np.int32)
     for case in range(len(EXITS)):
         moves[case] = DOWN[EXITS[case]] * width + ACROSS[EXITS[case]]
     one, top = np.uint64(1), np.uint64(63)
@@ -105,14 +106,14 @@ def _borders(ink: Bits, width: int, room: int) -> tuple[NDArray[np.int32], NDArr
 
 @kernel
 def _outer_borders(
-    trail: NDArray[np.int32], starts: NDArray[np.int32], ties: NDArray[np.int32], width: int, words: int
-) -> NDArray[np.int64]:
-    """For each border, the outer one of its component."""
-    outer, holes, tied = np.arange(len(ties)), np.empty(len(ties), np.int64), np.zeros(words, np.uint64)
-    count = 0
+    trail: NDArray[np.int32], starts: NDArray[np.int32], ties: NDArray[np.int32], width: int, tied: Bits
+) -> NDArray[np.int32]:
+    """For each border, the outer one of its component. `tied` begins blank."""
+    outer, holes, count = np.empty(len(ties), np.int32), np.empty(len(ties), np.int32), 0
     for border in range(len(ties)):
+        outer[border] = border
         if ties[border] >= 0:
-            _mark(tied, ties[border], True)
+            _mark(tied, np.int64(ties[border]), True)
             holes[count] = border
             count += 1
     for border in range(len(ties)):
@@ -144,6 +145,9 @@ def trace_ink(ink: NDArray[np.uint8]) -> tuple[NDArray[np.int16], NDArray[np.int
     bits = padded.view(np.uint64).ravel()
     room = 4 * int(np.bitwise_count(bits).sum())  # each step of an outline passes a different side of an ink pixel
     room = room if room <= MAX_PERIMETER else _perimeter(bits, width // 64)
-    trail, starts, ties = _borders(bits, width, room) if room <= MAX_PERIMETER else _borders(bits[:0], width, 0)
-    order = np.argsort(_outer_borders(trail, starts, ties, width, len(bits)), kind="stable")
-    return gather(trail, starts, order), starts_of(np.diff(starts)[order]), ties[order] >= 0
+    if room > MAX_PERIMETER:
+        bits, room = bits[:0], 0
+    traced, passed_on_right, tied = np.zeros((3, len(bits)), np.uint64)
+    trail, starts, ties = _borders(bits, padded.ravel(), width, room, traced, passed_on_right)
+    order = np.argsort(_outer_borders(trail, starts, ties, width, tied), kind="stable")
+    return unpack(gather(trail, starts, order)), starts_of(np.diff(starts)[order]), ties[order] >= 0

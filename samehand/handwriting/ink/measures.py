@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,13 +22,13 @@ PLAINLY_ASKEW = 1.15
 
 @kernel
 def _reversals(
-    points: NDArray[np.int16], starts: NDArray[np.int32], stride: int
-) -> tuple[NDArray[np.int16], NDArray[np.int64]]:
+    points: NDArray[np.int16],
+    starts: NDArray[np.int32],
+    stride: int,
+    rows: NDArray[np.int16],
+    bounds: NDArray[np.int64],
+) -> None:
     """For every `stride`th outline, the rows at which it starts, reverses and ends; and where each outline's begin."""
-    rows, bounds = (
-        np.empty(len(points) + len(starts), np.int16),
-        np.zeros(-(-(len(starts) - 1) // stride) + 1, np.int64),
-    )
     count = np.uint64(0)
     for n in range(len(bounds) - 1):
         own = points[starts[n * stride] : starts[n * stride + 1]]
@@ -39,13 +40,11 @@ def _reversals(
             rows[count] = own[i, 1]
         count += np.uint64(1)
         bounds[n + 1] = count
-    return rows[:count], bounds
 
 
 @kernel
-def _runs(rows: NDArray[np.int16], bounds: NDArray[np.int64], slack: int) -> NDArray[np.int64]:
+def _runs(rows: NDArray[np.int16], bounds: NDArray[np.int64], slack: int, counts: NDArray[np.int64]) -> None:
     """Histogram of the distances between an outline's turning points. Reversals within `slack` are roughness."""
-    counts = np.zeros(1024, np.int64)
     for outline in range(len(bounds) - 1):
         start, end = bounds[outline], bounds[outline + 1]
         lowest = start
@@ -63,17 +62,18 @@ def _runs(rows: NDArray[np.int16], bounds: NDArray[np.int64], slack: int) -> NDA
                 counts[min(abs(reach - turn), 1023)] += 1
                 turn, reach, sign = reach, here, -sign
         counts[min(abs(reach - turn), 1023)] += 1
-    return counts
 
 
 def writing_size(points: NDArray[np.int16], starts: NDArray[np.int32]) -> float:
     """A robust mean, in pixels, of the vertical runs between the outlines' turning points."""
-    rows, bounds = _reversals(points, starts, 1 + len(starts) // MAX_OUTLINES)
+    stride, rows = 1 + len(starts) // MAX_OUTLINES, np.empty(len(points) + len(starts), np.int16)
+    _reversals(points, starts, stride, rows, bounds := np.zeros(len(starts[:-1:stride]) + 1, np.int64))
     runs = np.arange(4, 1023)
     logs = np.log(runs)
     size = SMALLEST_SIZE
     for _ in range(2):
-        counts = _runs(rows, bounds, max(1, round(size / 8)))[runs]
+        _runs(rows, bounds, max(1, round(size / 8)), histogram := np.zeros(1024, np.int64))
+        counts = histogram[runs]
         if not counts.any():
             break
         # A few very long runs are page edges, however much outline they hold.
@@ -88,22 +88,15 @@ def writing_size(points: NDArray[np.int16], starts: NDArray[np.int32]) -> float:
 
 
 @kernel
-def _sharpness(
-    x: NDArray[np.float64], y: NDArray[np.float64], width: float, height: float, angles: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    margin, slopes = width * 0.2 + 2, np.tan(angles)
-    profiles = np.zeros((len(angles), int(height + 2 * margin) + 2))
+def _add_profiles(
+    x: NDArray[np.float64], y: NDArray[np.float64], slopes: NDArray[np.float64], profiles: NDArray[np.float64]
+) -> None:
     for i in range(len(x)):
-        for k in range(len(angles)):  # innermost, so that no sum waits for the one before
-            place = y[i] - x[i] * slopes[k] + margin
+        for k in range(len(slopes)):  # innermost, so that no sum waits for the one before
+            place = y[i] - x[i] * slopes[k]
             row = np.uint32(np.int32(place))
             profiles[k, row] += 1 - place + row
             profiles[k, row + np.uint32(1)] += place - row
-    sharpness = np.zeros(len(angles))
-    for i in range(1, profiles.shape[1]):
-        for k in range(len(angles)):
-            sharpness[k] += (profiles[k, i] + profiles[k, i - 1]) ** 2
-    return sharpness
 
 
 def line_skew(x: NDArray[np.integer], y: NDArray[np.integer], row_height: float) -> float:
@@ -112,29 +105,36 @@ def line_skew(x: NDArray[np.integer], y: NDArray[np.integer], row_height: float)
         return 0.0
     stride = 1 + len(x) // 4000
     across, down = x[::stride] / row_height, y[::stride] / row_height
-    best = 0.0
+    best, margin = 0.0, across.max() * 0.2 + 2
     for step, count in (0.5, 16), (0.1, 4):
         angles = best + np.radians(step) * np.arange(-count, count + 1)
-        best = angles[_sharpness(across, down, across.max(), down.max(), angles).argmax()]
+        profiles = np.zeros((len(angles), int(down.max() + 2 * margin) + 2))
+        _add_profiles(across, down + margin, np.tan(angles), profiles)
+        best = angles[((profiles[:, 1:] + profiles[:, :-1]) ** 2).sum(axis=1).argmax()]
     return float(best)
 
 
 @kernel
-def _banding(x: NDArray[np.float32], y: NDArray[np.float32], angles: NDArray[np.float64]) -> NDArray[np.float64]:
+def _count_rows(
+    x: NDArray[np.float32], y: NDArray[np.float32], normals: NDArray[np.float32], counts: NDArray[np.int32]
+) -> None:
+    """The points' profile along each normal, about the middle of its row of `counts`."""
+    rows, middle = np.empty(len(x), np.int32), np.float32(counts.shape[1] // 2)
+    for k in range(len(normals)):
+        sine, cosine = normals[k, 0], normals[k, 1]
+        for i in range(len(x)):
+            rows[i] = np.int32(y[i] * cosine - x[i] * sine + middle)
+        for i in range(len(x)):
+            counts[k, np.uint32(rows[i])] += 1
+
+
+def _banding(x: NDArray[np.float32], y: NDArray[np.float32], angles: NDArray[np.float64]) -> NDArray[np.float32]:
     """For each angle, how sharply the points fall into bands a few units apart, whatever the shape of their block."""
-    reach = int(np.sqrt((x * x + y * y).max())) + 12
-    sines, cosines = np.sin(angles).astype(np.float32), np.cos(angles).astype(np.float32)
-    rows, banding = np.empty(len(x), np.int32), np.zeros(len(angles))
-    for k in range(len(angles)):
-        above = np.zeros(2 * reach, np.int32)
-        for i in range(len(x)):
-            rows[i] = np.int32(y[i] * cosines[k] - x[i] * sines[k] + np.float32(reach))
-        for i in range(len(x)):
-            above[np.uint32(rows[i])] += 1
-        above = above.cumsum().astype(np.int32)
-        for row in range(8, 2 * reach - 8):
-            banding[k] += (above[row + 1] - above[row - 1] - (above[row + 6] - above[row - 6]) / 6) ** 2
-    return banding
+    counts = np.zeros((len(angles), 2 * (int(np.hypot(x, y).max()) + 12)), np.int32)
+    _count_rows(x, y, np.column_stack([np.sin(angles), np.cos(angles)]).astype(np.float32), counts)
+    # Two rows, less their share of the twelve around them.
+    bands = cv2.filter2D(counts.astype(np.float32), -1, np.pad(np.ones((1, 2)), ((0, 0), (5, 5))) - 1 / 6)[:, 9:-7]
+    return np.asarray(np.einsum("ij,ij->i", bands, bands))
 
 
 def line_angle(outlines: Outlines) -> float:

@@ -23,7 +23,7 @@ MAX_STEPS, MIN_OVERLAP = 8, 0.85
 @kernel
 def _moments(points: NDArray[np.int16], starts: NDArray[np.int32], chosen: NDArray[np.intp]) -> NDArray[np.float64]:
     """For the area in each chosen outline: its centroid, radius, and second and third moments, all in pixels."""
-    found = np.zeros((len(chosen), 9))
+    found = np.empty((len(chosen), 9))
     for n in range(len(chosen)):
         own = points[starts[chosen[n]] : starts[chosen[n] + 1]]
         area = x = y = xx = yy = xy = xxx = yyy = u0 = v0 = 0.0

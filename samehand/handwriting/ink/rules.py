@@ -43,16 +43,10 @@ def _thin_runs(ink: NDArray[np.uint8], points: NDArray[np.int16], thickest: int)
     return runs[:, :count]
 
 
-@kernel
 def _gains(cells: NDArray[np.int32], blocks: int, height: int) -> NDArray[np.float32]:
     """For each block and row, what a track two pixels thick gains there, with thin ink at these flat indices."""
-    gains = np.zeros(blocks * height, np.float32)
-    for cell in cells:
-        gains[cell - 1] += 1
-        gains[cell] += 1
-    for cell in range(len(gains)):
-        gains[cell] = gains[cell] * np.float32(1 + GAP_COST) - np.float32(GAP_COST * BLOCK)
-    return gains.reshape(blocks, height)
+    inked = np.bincount(cells, minlength=blocks * height + 1).astype(np.float32)
+    return ((inked[:-1] + inked[1:]) * np.float32(1 + GAP_COST) - np.float32(GAP_COST * BLOCK)).reshape(blocks, height)
 
 
 @kernel
@@ -63,7 +57,8 @@ def _add_best_tracks(
 
     Gains past `enough` are lost, or a long rule could pay for a detour through every letter near it.
     """
-    best, leaving = np.zeros(gains.shape[1], np.float32), np.empty(gains.shape[1], np.float32)
+    best, leaving = np.empty(gains.shape[1], np.float32), np.empty(gains.shape[1], np.float32)
+    best[:] = 0
     for step in range(len(gains)):
         block = len(gains) - 1 - step if backwards else step
         for row in range(len(best)):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.compiled import kernel
+from samehand.handwriting.compiled import kernel, subroutine
 from samehand.handwriting.ink.measures import inner_box, is_within
 from samehand.handwriting.outlines import Outlines
 
@@ -26,13 +26,13 @@ STEP, MAX_GAP = 0.7, 3
 PULL, STEERING = 0.15, 0.006
 
 
-@kernel
+@subroutine
 def _inked(ink: NDArray[np.uint8], place: complex) -> bool:
     x, y = int(place.real + 0.5), int(place.imag + 0.5)
     return bool(0 <= x < ink.shape[1] and 0 <= y < ink.shape[0] and ink[y, x])
 
 
-@kernel
+@subroutine
 def _reach(ink: NDArray[np.uint8], place: complex, direction: complex, furthest: float) -> float:
     """How far the ink goes."""
     distance = 0.5
@@ -41,7 +41,7 @@ def _reach(ink: NDArray[np.uint8], place: complex, direction: complex, furthest:
     return distance - 0.25
 
 
-@kernel
+@subroutine
 def _follow(
     ink: NDArray[np.uint8], place: complex, heading: complex, width: float, clear: NDArray[np.complex128], count: int
 ) -> tuple[int, int]:
@@ -64,7 +64,7 @@ def _follow(
     return steps, count
 
 
-@kernel
+@subroutine
 def _stands_alone(ink: NDArray[np.uint8], sections: NDArray[np.complex128], size: float) -> bool:
     alone = 0
     for row in range(len(sections)):

@@ -71,7 +71,8 @@ class Encoder:
 
     def styles(self, reading: Reading) -> NDArray[np.float32]:
         """(n, s): a few numbers for each point, whose mean over a passage is a rough signature."""
-        return np.hstack([reading.values, reading.shares.T, reading.features]) @ self.style
+        of_values, of_shares, of_features = np.split(self.style, np.cumsum(self.cells.shape[::-1]))
+        return reading.values @ of_values + reading.shares.T @ of_shares + reading.features @ of_features
 
     def halves(self, reading: Reading) -> NDArray[np.float32]:
         """The two halves joined, each of unit length. Roots keep a shape that repeats from drowning the others."""

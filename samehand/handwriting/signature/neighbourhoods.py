@@ -42,15 +42,6 @@ def _fragments(
 
 
 @kernel
-def _bounds(points: NDArray[np.float32]) -> tuple[np.float32, np.float32, np.float32, np.float32]:
-    left, top, right, bottom = points[0, 0], points[0, 1], points[0, 0], points[0, 1]
-    for i in range(len(points)):
-        left, right = min(left, points[i, 0]), max(right, points[i, 0])
-        top, bottom = min(top, points[i, 1]), max(bottom, points[i, 1])
-    return left, top, right, bottom
-
-
-@kernel
 def _steps(points: NDArray[np.float32], starts: NDArray[np.int32], stride: int) -> NDArray[np.float32]:
     """Rows of x, y and direction, in eighths of a turn, of the middle of every `stride`th step of the paths."""
     steps = np.empty((4, -(-len(points) // stride)), np.float32)
@@ -122,7 +113,7 @@ def neighbourhoods(paths: Paths, chosen: NDArray[np.int64]) -> NDArray[np.float3
     if not len(chosen):
         return found
     found[:, :FRAGMENT_LENGTH] = _fragments(paths.points, paths.starts, chosen, FRAGMENT_OFFSETS)
-    left, top, right, bottom = map(np.float32, _bounds(paths.points))
+    (left, right), (top, bottom) = ((axis.min(), axis.max()) for axis in paths.points.T.copy())
     for n, width in enumerate(CELL_WIDTHS):
         corner = np.complex64(complex(left - 3 * width, top - 3 * width))
         places = ((paths.points.view(np.complex64) - corner).view(np.float32)) * np.float32(1 / width)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.compiled import kernel
+from samehand.handwriting.compiled import kernel, subroutine
 from samehand.handwriting.outlines import Outlines
 
 # Points to a writing size along a path. More keep finer turns, and more of the scanner's roughness.
@@ -20,7 +20,7 @@ class Paths:
     starts: NDArray[np.int32]
 
 
-@kernel
+@subroutine
 def _smooth(outline: NDArray[np.int16], reach: int, sums: NDArray[np.int64], smooth: NDArray[np.int64]) -> None:
     """Sum the points in a triangular window, as x + 2³² y. The first comes again at the end."""
     count, once, twice = len(outline), np.int64(0), np.int64(0)
@@ -45,9 +45,10 @@ def _resample(
         longest = max(longest, starts[outline + 1] - starts[outline] + 1)
     per_point = 1.5 / size / step  # no step of an outline is longer than a pixel's diagonal
     out = np.empty((int(per_point * len(points)) + len(starts), 2), np.float32)
-    out_starts = np.zeros(len(starts), np.int32)
-    sums, smooth = np.zeros(longest + 2 * reach, np.int64), np.empty(longest, np.int64)
-    xs, ys, along = np.empty(longest, np.float32), np.empty(longest, np.float32), np.zeros(longest, np.float32)
+    out_starts = np.empty(len(starts), np.int32)
+    sums, smooth = np.empty(longest + 2 * reach, np.int64), np.empty(longest, np.int64)
+    xs, ys, along = np.empty(longest, np.float32), np.empty(longest, np.float32), np.empty(longest, np.float32)
+    out_starts[0] = sums[0] = sums[1] = along[0] = 0
     passed = np.empty(int(per_point * longest) + 3, np.uint32)
     cos, sin = np.cos(skew) / (size * reach**2), np.sin(skew) / (size * reach**2)
     total, one = 0, np.uint32(1)
