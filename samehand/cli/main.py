@@ -36,6 +36,8 @@ COMMANDS = {
 }
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+# Ten times Python's. Numba's import makes many objects that live for ever, and a full collection visits them all.
+FULL_COLLECTION_INTERVAL = 100
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -105,6 +107,7 @@ def set_up_process() -> None:
 
     os.environ.update(ONE_THREAD | dict(os.environ))
     keep_freed_memory()
+    gc.set_threshold(*gc.get_threshold()[:2], FULL_COLLECTION_INTERVAL)
     atexit.register(gc.freeze)  # or Python spends a tenth of a second on numba's objects as it exits
     # Windows would give a file or a pipe its code page, which lacks most names, and a CSV row two carriage returns.
     encoding = None if sys.stdout.isatty() else "utf-8"

@@ -15,15 +15,18 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+# No kernel is called through a C pointer, so none needs the wrapper for that.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk. Kernels release the GIL and do not check bounds."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **OPTIONS)(function))
 
 
 def subroutine(function: Function) -> Function:
     """For what only kernels call. It is compiled into them, and needs no entry from Python."""
-    return cast(Function, register_jitable(error_model="numpy", no_cfunc_wrapper=True)(function))
+    return cast(Function, register_jitable(**OPTIONS)(function))
 
 
 def is_compiled(kernel: Any) -> bool:

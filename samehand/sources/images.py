@@ -22,7 +22,8 @@ if Image.MAX_IMAGE_PIXELS is not None:
 # Its remarks on odd tags name no file, and what matters among them becomes a refusal here.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
-STREAMED_PIXELS = 64_000_000  # above this, Pillow's four bytes a pixel are too many to hold
+STREAMED_PIXELS = 32_000_000  # above this, Pillow's four bytes a pixel are too many to hold
+MAX_DEEP_PIXELS = 64_000_000  # of a JPEG 2000 image that is decoded whole, for the sake of its low bits
 BYTES_A_PIXEL = {"GIF": 2, "BMP": 4, "WEBP": 16, "HEIF": 7, "AVIF": 10}  # measured peaks of decoders that cannot stream
 
 
@@ -176,7 +177,7 @@ def _jpeg_2000(image: Image.Image, stream: IO[bytes], view: View, factor: int) -
                 raise
             decoded //= 2
     pixels = pixels_of(image, view)
-    if image.mode == "RGB" and pixels.max() < 64 and width * height <= STREAMED_PIXELS:
+    if image.mode == "RGB" and pixels.max() < 64 and width * height <= MAX_DEEP_PIXELS:
         # So dark that it may be 12 bits in 16, of which Pillow kept four.
         stream.seek(0)
         deep = cv2.imdecode(np.frombuffer(stream.read(), np.uint8), cv2.IMREAD_UNCHANGED)

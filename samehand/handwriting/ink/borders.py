@@ -113,7 +113,7 @@ def _outer_borders(
     for border in range(len(ties)):
         outer[border] = border
         if ties[border] >= 0:
-            _mark(tied, np.int64(ties[border]), True)
+            _mark(tied, ties[border], True)
             holes[count] = border
             count += 1
     for border in range(len(ties)):

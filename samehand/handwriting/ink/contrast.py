@@ -41,16 +41,24 @@ def quantiles(levels: Grey, *shares: float) -> list[float]:
     return [float(np.searchsorted(below, share * below[-1])) for share in shares]
 
 
+def _is_bilevel(levels: Grey) -> bool:
+    return bool((levels + np.uint8(1)).max() <= 1)  # 255 wraps round to 0
+
+
 def darkness(grey: Grey) -> Grey:
     """How much darker each pixel is than the paper around it. Wide dark areas hold no ink."""
     paper = cv2.erode(cv2.morphologyEx(_cells(grey), cv2.MORPH_CLOSE, square(WIDEST_STROKE)), square(3))
     some = np.sort(paper[::8, ::8], axis=None)
     paper[paper < int(SURROUND * some[3 * len(some) // 4])] = 0
+    if grey.dtype == np.uint8 and paper.min() == 255:
+        return cv2.bitwise_not(grey)
     return cv2.subtract(cv2.resize(paper, grey.shape[::-1]), grey, dtype=cv2.CV_8U)
 
 
 def find_ink(dark: Grey) -> Grey:
     """255 where there is ink. Each stroke is cut at its own depth, so hairlines and pencil survive beside print."""
+    if _is_bilevel(dark[::64]) and _is_bilevel(dark):  # as from a fax or a G4 TIFF: every stroke has one depth
+        return dark.copy()
     peaks = cv2.dilate(dark, square(5))
     cells = _cells(peaks)
     nearby = cv2.blur(cv2.dilate(cells, square(9)), (7, 7))
