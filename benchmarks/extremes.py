@@ -23,7 +23,7 @@ from benchmarks.servers import running_servers, running_workers, serving
 from samehand import Archive
 from samehand.parallel import cores
 
-MAX_MEGABYTES = 2000
+MAX_MEGABYTES = 500
 LEAF = 17  # the page of the PDF that is asked about
 THREE_PAGES = "box=three"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.figures import Cost, Figure, baseline, run_command, set_pages
 
-TIMES_BELOW_BASELINE = {"english": 40, "historical": 20}
+TIMES_BELOW_BASELINE = {"english": 60, "historical": 30}
 
 
 def measure(quick: bool) -> list[Figure]:
