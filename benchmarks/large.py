@@ -35,7 +35,7 @@ PAGES, HANDS = 100_000, 20_000
 PROLIFIC = 0.8
 PAGES_A_VOLUME, COLLECTIONS = 250, 20
 # The model is adapted once so many pages are there: a fair sample of them all.
-ADAPTED_AT = 2000
+ADAPTED_AT = 5000
 MIN_WORDS = 12
 BATCH = 100
 

@@ -16,10 +16,12 @@ from samehand.parallel import each_in_order, release_freed_memory
 
 # Fitting costs the square of this, and holds that many wide signatures in memory.
 MAX_FITTED_PAGES = 1200
+# Of the archive. The nearest of fewer fitted pages are mostly strangers, and pooling with them blurs a page's hand.
+MIN_ANCHORED_SHARE = 0.4
 
 
-def adapt_model(model: Model, pages: Iterable[tuple[Outlines, Description]], count: int) -> Model:
-    """The same `count` pages in the same order give the same model, whatever adaptations came before."""
+def adapt_model(model: Model, pages: Iterable[tuple[Outlines, Description]], count: int, share: float = 1) -> Model:
+    """From `count` pages, that `share` of an archive. The same in the same order give the same model every time."""
     pooled = np.empty((count, len(model.encoder.mean)), np.int8)
 
     def outlines() -> Iterable[Outlines]:
@@ -29,7 +31,8 @@ def adapt_model(model: Model, pages: Iterable[tuple[Outlines, Description]], cou
 
     vocabularies = learn_vocabularies(outlines(), count)
     release_freed_memory()
-    return Model.of(vocabularies, model.encoder, adapt_projection(pooled, Model.starter().projection))
+    projection = adapt_projection(pooled, Model.starter().projection, anchored=share >= MIN_ANCHORED_SHARE)
+    return Model.of(vocabularies, model.encoder, projection)
 
 
 def learn_vocabularies(pages: Iterable[Outlines], count: int) -> dict[str, Vocabulary]:

@@ -104,7 +104,7 @@ def refit(store: Store, runner: Runner, progress: Progress) -> AdaptRecord:
     progress("Fitting the model", 0, None)
     current, pages, chosen = load_model(store), store.count((INDEXED,)), choose_pages(store)
     with one_blas_thread():  # sums split over threads round differently, and the model would not repeat
-        model = adapt_model(current, read_pages(store, current.id, chosen), len(chosen))
+        model = adapt_model(current, read_pages(store, current.id, chosen), len(chosen), len(chosen) / pages)
     release_freed_memory()
     if model.id != current.id:
         store.begin_refit(model)

@@ -51,3 +51,9 @@ def test_model_of_a_later_format_is_refused():
 
 def test_pages_in_one_hand_are_not_split(three_clerks):
     assert {len(description.regions) for _, description in three_clerks} == {1}
+
+
+def test_a_thin_sample_of_a_large_archive_gives_no_anchors(three_clerks, adapted):
+    thin = adapt_model(Model.starter(), three_clerks, len(three_clerks), share=0.01)
+    assert len(adapted.projection.anchors.reaches) == len(three_clerks)
+    assert len(thin.projection.anchors.reaches) == 0

@@ -41,7 +41,7 @@ PLAIN_PENALTY = 0.15
 BACKGROUND = slice(4, 20)
 
 
-def adapt_projection(pooled: NDArray[np.int8], starter: Projection) -> Projection:
+def adapt_projection(pooled: NDArray[np.int8], starter: Projection, *, anchored: bool = True) -> Projection:
     count = len(pooled)
     # All that is fitted is a mix of these: the pages, scaled as their signatures are, and the starter's directions.
     basis = np.empty((count + SHORT_LENGTH, pooled.shape[1]), np.float32)
@@ -79,6 +79,8 @@ def adapt_projection(pooled: NDArray[np.int8], starter: Projection) -> Projectio
     rounded = np.vstack([quantise(mixes @ basis) for mixes in (damped, turned)])
     spreads = np.sqrt(variances / (weights.sum() + STARTER_HANDS))
     projection = Projection(starter.mean + lengths.mean() * centre @ pages, rounded, spreads, damping)
+    if not anchored:
+        return projection
     del basis, pages
     coordinates = [projection.coordinates(pooled[start : start + 100])[0] for start in range(0, count, 100)]
     return replace(projection, anchors=Anchors.of(np.concatenate(coordinates)))
