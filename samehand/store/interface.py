@@ -151,7 +151,14 @@ class Store(Protocol):
     def nearest_by_signature(
         self, model_id: str, short: NDArray[np.int8], where: Filter, limit: int
     ) -> list[Candidate]:
-        """`short` is (rows, 256). A page scores the largest dot product of any of its rows with any of these."""
+        """`short` is (rows, 256). A page scores the largest dot product of any of its rows with any of these.
+
+        Among many pages, the first `hand_terms.RELIED_ON` are the best that the inverted index finds. All the others
+        follow, so a page that it misses is late and not lost.
+        """
+
+    def neighbours(self, model_id: str, shorts: NDArray[np.int8], count: int) -> list[list[tuple[str, float]]]:
+        """`nearest_by_signature` for each row, as ids and scores alone."""
 
     def nearest_by_tokens(
         self, model_id: str, level: str, tokens: NDArray[np.uint16], idf: NDArray[np.float64], where: Filter, limit: int

@@ -15,8 +15,8 @@ from samehand.handwriting.description import SHORT_LENGTH, Description
 from samehand.handwriting.graphemes.tokens import LEVELS, document_frequency
 from samehand.handwriting.model import Model
 from samehand.store.decoding import decoded
+from samehand.store.embedded.nearest import highest
 from samehand.store.embedded.rows import PARTS, ROW, Extent, Extents, Rows, append_rows, earlier_extents
-from samehand.store.embedded.scans import NO_SCORE
 from samehand.store.embedded.tables import ANY_OF, is_intact, keys, listed, pages_with, read_pages
 from samehand.store.filters import INDEXED, Filter
 from samehand.store.interface import Candidate, Damaged
@@ -58,7 +58,7 @@ class Generation:
         if self.files is None:
             return earlier_extents(self.folder, self.number, self.rows)
         try:
-            stored = json.loads(self.files)
+            stored = {"postings": ()} | json.loads(self.files)
             extents = {part: Extent(*stored[part]) for part in PARTS}
         except (ValueError, KeyError, TypeError):
             extents = {}
@@ -150,12 +150,8 @@ class Generation:
                 passes &= np.isin(rows.pages, keys(self.connection, *pages_with(clause)), invert=clause.negated)
         return passes
 
-    def best(self, rows: Rows, scores: NDArray[np.floating], where: Filter, limit: int) -> list[Candidate]:
-        chosen = np.flatnonzero(self.passing(rows, where) & (scores > NO_SCORE))
-        if len(chosen) > limit:
-            passing = scores[chosen]
-            chosen = chosen[passing >= np.partition(passing, -limit)[-limit]]  # with every page that ties for last
-        score_of = dict(zip(rows.pages[chosen].tolist(), scores[chosen].tolist(), strict=True))
+    def best(self, keys: NDArray[np.int64], scores: NDArray[np.number], limit: int) -> list[Candidate]:
+        score_of = highest(keys, scores, limit)
         found = [Candidate(page, score_of[key]) for key, page in read_pages(self.connection, "key", score_of).items()]
         # The caller will ask for them by id, and would take one that SQLite has lost for one that was removed.
         query = f"SELECT count(*) FROM pages {DESCRIBED} WHERE id {ANY_OF}"

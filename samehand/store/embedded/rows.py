@@ -1,4 +1,4 @@
-"""Flat files of short signatures and tokens, which a search maps into memory and scans without loading.
+"""Flat files of short signatures, their inverted index and tokens, which a search maps into memory.
 
 They only grow. The database has the committed length and the checksum of each, and a writer overwrites anything past
 that. A page has one row for each of its regions, and its tokens belong to the first.
@@ -18,11 +18,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from samehand.handwriting.description import SHORT_LENGTH, Description
 from samehand.handwriting.graphemes.tokens import LEVELS
+from samehand.store.embedded.postings import BLOCK, BLOCK_ROWS, inverted
 from samehand.store.interface import Damaged
 
 # `ends` is where the row's tokens end in each level's file.
 ROW = np.dtype([("page", "<i8"), ("ends", "<i8", len(LEVELS))])
-PARTS = ("rows", "short", *LEVELS)
+PARTS = ("rows", "short", *LEVELS, "postings")
 
 
 class Extent(NamedTuple):
@@ -45,6 +46,7 @@ class Rows:
     ends: NDArray[np.int64]  # (n, levels)
     short: NDArray[np.int8]  # (n, 256)
     tokens: dict[str, NDArray[np.uint16]]
+    blocks: NDArray[np.void]  # of `postings.BLOCK`
 
     @classmethod
     def open(cls, folder: Path, generation: int, extents: Extents) -> Self:
@@ -52,7 +54,8 @@ class Rows:
             return np.frombuffer(mapped(file_of(folder, generation, name), extents[name].length), dtype)
 
         rows, tokens = part("rows", ROW), {level: part(level, "<u2") for level in LEVELS}
-        return cls(rows["page"], rows["ends"], part("short", np.int8).reshape(-1, SHORT_LENGTH), tokens)
+        short = part("short", np.int8).reshape(-1, SHORT_LENGTH)
+        return cls(rows["page"], rows["ends"], short, tokens, part("postings", BLOCK))
 
     def firsts(self) -> NDArray[np.bool_]:
         """Marks each page's first row."""
@@ -106,7 +109,7 @@ def earlier_extents(folder: Path, generation: int, count: int) -> Extents:
     """The earlier format kept only the number of rows."""
     rows = np.frombuffer(mapped(file_of(folder, generation, "rows"), count * ROW.itemsize), ROW)
     ends = rows["ends"][-1].clip(0).tolist() if count else [0] * len(LEVELS)
-    lengths = count * ROW.itemsize, count * SHORT_LENGTH, *(2 * end for end in ends)
+    lengths = count * ROW.itemsize, count * SHORT_LENGTH, *(2 * end for end in ends), 0
     return {part: Extent(length, None) for part, length in zip(PARTS, lengths, strict=True)}
 
 
@@ -119,9 +122,19 @@ def append_rows(folder: Path, generation: int, extents: Extents, pages: Sequence
     rows["page"] = np.repeat([key for key, _ in pages], regions)
     rows["ends"] = np.repeat(starts + np.cumsum(lengths, axis=0), regions, axis=0)
     streams = (np.concatenate([each.tokens[level] for _, each in pages]).astype("<u2") for level in LEVELS)
-    for part, values in zip(PARTS, [rows, np.concatenate([each.short for _, each in pages]), *streams], strict=True):
+    short = np.concatenate([each.short for _, each in pages])
+    for part, values in zip(PARTS[:-1], [rows, short, *streams], strict=True):
         extents[part] = _append(file_of(folder, generation, part), extents[part], values.tobytes())
+    append_postings(folder, generation, extents)
     return np.cumsum([count, *regions]).tolist()
+
+
+def append_postings(folder: Path, generation: int, extents: Extents) -> None:
+    """For each full block of rows that has none."""
+    size, path = BLOCK_ROWS * SHORT_LENGTH, file_of(folder, generation, "postings")
+    for block in range(extents["postings"].length // BLOCK.itemsize, extents["short"].length // size):
+        short = np.frombuffer(mapped(file_of(folder, generation, "short"), (block + 1) * size)[-size:], np.int8)
+        extents["postings"] = _append(path, extents["postings"], inverted(short.reshape(BLOCK_ROWS, -1)))
 
 
 def _append(path: Path, extent: Extent, data: bytes) -> Extent:

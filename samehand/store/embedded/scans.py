@@ -10,17 +10,52 @@ NO_SCORE = -np.inf
 
 
 @kernel
-def signature_scores(short: NDArray[np.int8], pages: NDArray[np.int64], query: NDArray[np.int8]) -> NDArray[np.float32]:
-    """Exact: a dot product of 256 bytes is below 2 ** 24."""
-    scores = np.empty(len(short), np.float32)
-    first = 0
-    for row in range(len(short)):
-        scores[row] = NO_SCORE
-        if pages[row] != pages[first]:
-            first = row
-        for part in range(len(query)):
-            scores[first] = max(scores[first], integer_dot(short[row], query[part]))
-    return scores
+def signature_scores(
+    short: NDArray[np.int8], pages: NDArray[np.int64], query: NDArray[np.int8], chosen: NDArray[np.intp]
+) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """The key and the score of each page that has one of the chosen rows, which ascend."""
+    keys, scores = np.empty(len(chosen), np.int64), np.empty(len(chosen), np.int32)
+    count = 0
+    for row in chosen:
+        key = pages[row]
+        if count and keys[count - 1] == key:
+            continue
+        while row and pages[row - 1] == key:
+            row -= 1
+        keys[count], scores[count] = key, -(2**31)
+        while row < len(pages) and pages[row] == key:
+            for part in range(len(query)):
+                scores[count] = max(scores[count], integer_dot(short[row], query[part]))
+            row += 1
+        count += 1
+    return keys[:count], scores[:count]
+
+
+@kernel
+def term_weights(
+    starts: NDArray[np.int32],
+    postings: NDArray[np.uint16],
+    size: int,
+    terms: NDArray[np.uint16],
+    passes: NDArray[np.bool_],
+) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """The rows that pass and have any of the terms, and the sum of those terms' rarities. A block has `size` rows."""
+    counts = np.zeros(len(terms), np.int64)
+    for block in range(len(starts)):
+        for at in range(len(terms)):
+            counts[at] += starts[block, terms[at] + 1] - starts[block, terms[at]]
+    rarities = np.log((len(starts) * size + 1) / (counts + 0.5)).astype(np.float32)  # as in Lucene's BM25
+    rows, weights = np.empty(counts.sum() + 1, np.intp), np.empty(counts.sum() + 1, np.float32)
+    sums, found = np.zeros(size, np.float32), 0
+    for block in range(len(starts)):
+        for at in range(len(terms)):
+            for posting in range(starts[block, terms[at]], starts[block, terms[at] + 1]):
+                sums[postings[block, posting]] += rarities[at]
+        for row in range(size):
+            rows[found], weights[found] = block * size + row, sums[row]
+            found += (sums[row] > 0) & passes[block * size + row]
+            sums[row] = 0
+    return rows[:found], weights[:found]
 
 
 @kernel

@@ -17,7 +17,7 @@ from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines, Quality
 from samehand.page import Page
 from samehand.store.decoding import decoded
-from samehand.store.embedded import scans, tables, upkeep
+from samehand.store.embedded import nearest, scans, tables, upkeep
 from samehand.store.embedded.database import Database
 from samehand.store.embedded.generations import Generation, add_generation, generations
 from samehand.store.embedded.rows import Checked, Rows, delete_rows, file_of, require_length
@@ -166,9 +166,22 @@ class EmbeddedStore:
         self, model_id: str, short: NDArray[np.int8], where: Filter, limit: int
     ) -> list[Candidate]:
         query = np.array(short, np.int8, order="C").reshape(len(short), SHORT_LENGTH)
-        with self._described(model_id, "rows", "short") as (generation, rows):
-            scores = scans.signature_scores(rows.short, rows.pages, query)
-            return generation.best(rows, scores, where, limit)
+        found: list[Candidate] = []
+        with self._described(model_id, "rows", "short", "postings") as (generation, rows):
+            for keys, scores in nearest.tiers(rows, generation.passing(rows, where), query):
+                found += generation.best(keys, scores, limit - len(found))
+                if len(found) == limit:
+                    break
+        return found
+
+    def neighbours(self, model_id: str, shorts: NDArray[np.int8], count: int) -> list[list[tuple[str, float]]]:
+        queries = np.array(shorts, np.int8, order="C").reshape(len(shorts), 1, SHORT_LENGTH)
+        with self._described(model_id, "rows", "short", "postings") as (generation, rows):
+            passes = generation.passing(rows, ())
+            found = [nearest.at_least(count, nearest.tiers(rows, passes, query)) for query in queries]
+            ids = tables.ids_of(generation.connection, {key for scores in found for key in scores})
+        pairs = ([(ids[key], score) for key, score in scores.items()] for scores in found)
+        return [sorted(each, key=lambda pair: (-pair[1], pair[0]))[:count] for each in pairs]
 
     def nearest_by_tokens(
         self, model_id: str, level: str, tokens: NDArray[np.uint16], idf: NDArray[np.float64], where: Filter, limit: int
@@ -177,7 +190,8 @@ class EmbeddedStore:
             idf = idf.reshape(generation.frequencies(level).shape)  # the loop takes each token for a place in it
             ends = rows.ends[:, LEVELS.index(level)].copy()
             scores = scans.token_scores(rows.tokens[level], ends, token_weights(tokens, idf), idf)
-            return generation.best(rows, scores, where, limit)
+            chosen = generation.passing(rows, where) & (scores > scans.NO_SCORE)
+            return generation.best(rows.pages[chosen], scores[chosen], limit)
 
     def document_frequencies(self, model_id: str, level: str, size: int) -> tuple[NDArray[np.int64], int]:
         with self._database.reading() as connection:
@@ -191,8 +205,7 @@ class EmbeddedStore:
             batch = chosen[start : start + BATCH]
             row_of = dict(zip(rows.pages[batch].tolist(), batch.tolist(), strict=True))
             with self._database.reading() as connection:
-                query = f"SELECT key, id FROM pages WHERE key {tables.ANY_OF}"
-                ids = dict(connection.execute(query, tables.listed(row_of)))
+                ids = tables.ids_of(connection, row_of)
             yield list(ids.values()), rows.short[[row_of[key] for key in ids]]
 
     def model_id(self) -> str:

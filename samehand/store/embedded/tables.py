@@ -42,6 +42,10 @@ def read_pages(connection: Connection, column: str, values: Iterable[str | int])
     return pages
 
 
+def ids_of(connection: Connection, page_keys: Iterable[int]) -> dict[int, str]:
+    return dict(connection.execute(f"SELECT key, id FROM pages WHERE key {ANY_OF}", listed(page_keys)))
+
+
 def page_in(data: object, checksum: Sequence[int | None]) -> Page | None:
     """None if the record is damaged."""
     try:

@@ -14,7 +14,7 @@ from samehand.page import Page
 from samehand.store import migration
 from samehand.store.embedded import tables
 from samehand.store.embedded.generations import Generation, generations, token_bytes
-from samehand.store.embedded.rows import Checked, Extent, Rows, file_of, mapped
+from samehand.store.embedded.rows import PARTS, Checked, Extent, Rows, append_postings, file_of, mapped
 from samehand.store.filters import starting
 from samehand.store.interface import FORMAT_VERSION, Damaged, Fault
 from samehand.store.places import stored_terms
@@ -27,7 +27,7 @@ def current_number(connection: Connection) -> int:
 
 
 def upgrade(connection: Connection, folder: Path) -> None:
-    """Columns are added and the records rewritten. Outlines, thumbnails and flat files stay as they are."""
+    """Columns are added and the records rewritten. Outlines, thumbnails and signatures stay as they are."""
     connection.create_function("crc32", 1, lambda data: zlib.crc32(data.encode() if isinstance(data, str) else data))
     connection.execute("ALTER TABLE pages ADD COLUMN writer_key TEXT")
     connection.execute("ALTER TABLE pages RENAME COLUMN decade TO years")
@@ -65,6 +65,7 @@ def _add_checksums(generation: Generation) -> None:
         part: Extent(length, zlib.crc32(mapped(file_of(folder, number, part), length)))
         for part, (length, _) in generation.extents.items()
     }
+    append_postings(folder, number, extents)
     connection.execute("UPDATE generations SET files = ? WHERE number = ?", (json.dumps(extents), number))
 
 
@@ -119,7 +120,7 @@ def _generation_faults(generation: Generation) -> Iterator[Fault]:
         Checked().require(file_of(generation.folder, generation.number, part), generation.extents[part])
 
     reasons = {}
-    for check, names in (require_file, ("rows", "short", *LEVELS)), (generation.frequencies, LEVELS):
+    for check, names in (require_file, PARTS), (generation.frequencies, LEVELS):
         for name in names:
             try:
                 check(name)

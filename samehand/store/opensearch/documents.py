@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pybase64 import b64decode, b64encode
 
 from samehand.page import Page
+from samehand.store import hand_terms
 from samehand.store.filters import LONGEST_TERM, storable
 from samehand.store.opensearch.connection import Json, encode
 from samehand.store.places import stored_terms
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 SHORT_WIDTH = 256
 # Two generations are compared bucket by bucket, so that only the buckets that differ are read.
-# Buckets also part a large scan into slices.
 BUCKETS = 4096
 # Small enough for the sum over 500 million pages to be exact as a double.
 CHECKSUM_MASK = 2**24 - 1
@@ -87,17 +87,28 @@ def thumbnail_address(thumbnail: bytes) -> str:
 
 
 def handwriting_fields(description: Description) -> Json:
-    fields: Json = {"signature": to_text(description.short.tobytes()), "hand": hand_text(description.short[:1])}
+    fields: Json = {"signature": to_text(description.short.tobytes()), **hand_fields(description.short)}
     checksum = 0
     for level, stream in description.tokens.items():
         tokens = np.sort(stream)
         packed = pack_tokens(tokens)
         checksum = zlib.crc32(packed, checksum)
-        fields[level] = " ".join(map(str, tokens.tolist()))
+        fields[level] = terms_text(tokens)
         fields[f"{level}_packed"] = to_text(packed)
         # Stands in for 1 / norm in the first pass. It leaves out the IDF, so it never needs rewriting.
         fields[f"{level}_scale"] = 1 / float(np.linalg.norm(np.bincount(tokens)) or 1)
     return {**fields, "checksum": checksum & CHECKSUM_MASK, "written": int(time.time())}
+
+
+def hand_fields(short: NDArray[np.int8]) -> Json:
+    """The terms that a page is found by, and what the search template needs to search for it."""
+    terms = hand_terms.terms_of(short, hand_terms.OF_A_QUERY)
+    indexed = np.unique(terms[:, : hand_terms.OF_A_PAGE])
+    return {"hand_terms": terms_text(indexed), "hand": f"{hand_text(short[:1])} {terms_text(terms[0])}"}
+
+
+def terms_text(terms: NDArray[np.uint16]) -> str:
+    return " ".join(map(str, terms.tolist()))
 
 
 def hand_text(short: NDArray[np.int8]) -> str:

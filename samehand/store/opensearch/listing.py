@@ -82,11 +82,14 @@ def counts(connection: Connection, index: str, field: str, where: Filter, limit:
         composite["after"] = values["after_key"]
 
 
-def short_signatures(connection: Connection, index: str, where: Filter) -> Iterator[tuple[list[str], NDArray[np.int8]]]:
-    """In order of id, which is a hash: so the first of them are a fair sample."""
+def signatures(connection: Connection, index: str, where: Filter) -> Iterator[tuple[str, NDArray[np.int8]]]:
+    """Each page's id and rows. In order of id, which is a hash: so the first of them are a fair sample."""
     query = filter_query(where, INDEXED_ONLY)
     body = {"stored_fields": "_none_", "docvalue_fields": ["signature"], "query": query, "sort": [{"id": "asc"}]}
-    hits = connection.sorted_hits(index, body, size=MAX_HITS)
-    while batch := list(islice(hits, MAX_HITS)):
-        rows = bytearray().join(from_text(hit["fields"]["signature"][0])[:SHORT_WIDTH] for hit in batch)
-        yield [hit["sort"][0] for hit in batch], np.frombuffer(rows, np.int8).reshape(-1, SHORT_WIDTH)
+    for hit in connection.sorted_hits(index, body, size=MAX_HITS):
+        yield hit["sort"][0], np.frombuffer(from_text(hit["fields"]["signature"][0]), np.int8).reshape(-1, SHORT_WIDTH)
+
+
+def short_signatures(connection: Connection, index: str, where: Filter) -> Iterator[tuple[list[str], NDArray[np.int8]]]:
+    for batch in chunked(signatures(connection, index, where), MAX_HITS):
+        yield [id for id, _ in batch], np.stack([rows[0] for _, rows in batch])

@@ -19,7 +19,7 @@ from samehand.page import Page
 from samehand.polling import acquire
 from samehand.store import migration
 from samehand.store.decoding import decoded
-from samehand.store.filters import INDEXED, Filter
+from samehand.store.filters import INDEXED, Filter, equal
 from samehand.store.interface import (
     EARLIER_FORMAT,
     FORMAT_VERSION,
@@ -33,8 +33,8 @@ from samehand.store.interface import (
     StoredPage,
 )
 from samehand.store.opensearch import candidates, listing
-from samehand.store.opensearch.connection import IDS_PER_REQUEST, Connection
-from samehand.store.opensearch.documents import from_text, page_of
+from samehand.store.opensearch.connection import IDS_PER_REQUEST, Connection, Write
+from samehand.store.opensearch.documents import from_text, hand_fields, page_of
 from samehand.store.opensearch.failures import NoIndex
 from samehand.store.opensearch.frequencies import Frequencies
 from samehand.store.opensearch.generations import Generations
@@ -135,6 +135,10 @@ class OpenSearchStore:
         with self._under(model_id) as index:
             return candidates.by_signature(self._connection, index, short, where, limit)
 
+    def neighbours(self, model_id: str, shorts: NDArray[np.int8], count: int) -> list[list[tuple[str, float]]]:
+        with self._under(model_id) as index:
+            return candidates.neighbours(self._connection, index, shorts, count)
+
     def nearest_by_tokens(
         self, model_id: str, level: str, tokens: NDArray[np.uint16], idf: NDArray[np.float64], where: Filter, limit: int
     ) -> list[Candidate]:
@@ -208,10 +212,17 @@ class OpenSearchStore:
                     thumbnails = self.thumbnails(ids)
                     changes = {id: partial(migration.upgraded, thumbnail=thumbnails.get(id)) for id in ids}
                     self._writer.update(changes, always=True)
+                    self._add_hand_terms(facts["model"], ids)
                 for name in migration.LEFT_TO_DO:
                     self.put_state(name, b"")
                 self._generations.note(upgrading=False)
         self.format = FORMAT_VERSION
+
+    def _add_hand_terms(self, model_id: str, ids: list[str]) -> None:
+        index = self._names.pages(model_id)
+        signatures = listing.signatures(self._connection, index, (equal("id", *ids),))
+        writes = (Write("update", index, id, {"doc": hand_fields(short)}) for id, short in signatures)
+        self._connection.write(writes, refresh=True)
 
     def faults(self) -> list[Fault]:
         """Lucene keeps checksums of its own files, and the cluster fails a shard whose files are damaged."""

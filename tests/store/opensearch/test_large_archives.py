@@ -106,19 +106,6 @@ def test_kept_tally_is_used_while_it_holds_and_never_after(store, monkeypatch):
     assert pages_counted_for(pages[12:]) >= 28
 
 
-@pytest.mark.parametrize("spare", [2, 0])
-def test_scan_in_slices_finds_what_numpy_does(store, monkeypatch, spare):
-    monkeypatch.setattr(candidates, "SPARE", spare)
-    monkeypatch.setattr(candidates, "PAGES_PER_SLICE", 15)
-    model, pages = store.model_id(), by_writers(range(100))
-    store.put(model, pages)
-    query = pages[0].description.short
-    exact = sorted((-int(stored.description.short[0].astype(int) @ query[0]), stored.page.id) for stored in pages)
-    for limit in (10, 45, 200):
-        found = store.nearest_by_signature(model, query, (), limit)
-        assert [(-each.score, each.page.id) for each in found] == exact[:limit]
-
-
 def test_results_longer_than_one_request(store, monkeypatch):
     monkeypatch.setattr(listing, "MAX_HITS", 7)
     monkeypatch.setattr(listing, "PAGES_PER_REQUEST", 5)
