@@ -1,4 +1,3 @@
-import os
 import sys
 
 import pytest
@@ -16,15 +15,13 @@ def one():
 """
 
 
-def test_kernel_is_compiled_from_its_first_call_until_its_module_changes(tmp_path, monkeypatch):
-    (source := tmp_path / "loops.py").write_text(KERNEL)
+def test_kernel_is_compiled_from_its_first_call_on(tmp_path, monkeypatch):
+    (tmp_path / "loops.py").write_text(KERNEL)
     monkeypatch.syspath_prepend(tmp_path)
     one = __import__("loops").one
     assert not is_compiled(one)
     one()
     assert is_compiled(one)
-    os.utime(source, (later := source.stat().st_mtime + 3600, later))
-    assert not is_compiled(one)
 
 
 @pytest.fixture

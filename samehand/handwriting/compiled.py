@@ -30,10 +30,8 @@ def subroutine(function: Function) -> Function:
 
 
 def is_compiled(kernel: Any) -> bool:
-    """Whether a kernel has been kept on disk since its module was last written."""
-    source = Path(kernel.py_func.__code__.co_filename)
-    kept = Path(kernel.stats.cache_path).glob(f"{source.stem}.{kernel.__name__}-*.nbi")
-    return any(index.stat().st_mtime >= source.stat().st_mtime for index in kept)
+    """Whether it has ever been. Numba itself decides whether what it kept on disk is still good."""
+    return any(Path(kernel.stats.cache_path).glob(f"*.{kernel.__name__}-*.nbi"))
 
 
 class _FirstRun(event.Listener):
