@@ -11,8 +11,8 @@ from samehand.handwriting.compiled import kernel
 PRODUCTS_AT_ONCE = 1 << 17
 
 
-def unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    return rows / (np.sqrt(np.einsum("...i,...i", rows, rows))[..., None] + np.float32(1e-12))
+def unit(rows: NDArray[np.float32], out: NDArray[np.float32] | None = None) -> NDArray[np.float32]:
+    return np.divide(rows, np.sqrt(np.einsum("...i,...i", rows, rows))[..., None] + np.float32(1e-12), out=out)
 
 
 def quantise(rows: NDArray[np.float32]) -> NDArray[np.int8]:

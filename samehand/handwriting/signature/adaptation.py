@@ -14,6 +14,7 @@ from samehand.handwriting.description import SHORT_LENGTH
 from samehand.handwriting.signature.anchors import Anchors
 from samehand.handwriting.signature.projection import Projection
 from samehand.handwriting.vectors import cosines_of, quantise
+from samehand.parallel import release_freed_memory
 
 Matrix = NDArray[np.float32]
 
@@ -43,15 +44,19 @@ BACKGROUND = slice(4, 20)
 
 def adapt_projection(pooled: NDArray[np.int8], starter: Projection, *, anchored: bool = True) -> Projection:
     count = len(pooled)
-    # All that is fitted is a mix of these: the pages, scaled as their signatures are, and the starter's directions.
-    basis = np.empty((count + SHORT_LENGTH, pooled.shape[1]), np.float32)
-    pages, basis[count:] = basis[:count], starter.directions
-    lengths = np.empty(count, np.float32)
-    for start in range(0, count, 100):
-        block = np.s_[start : start + 100]
-        lengths[block] = starter.coordinates(pooled[block])[1]
-        pages[block] = starter.centred(pooled[block]) / lengths[block, None]
-    gram = basis @ basis.T
+    blocks = [np.s_[start : start + 100] for start in range(0, count, 100)]
+    lengths = np.concatenate([starter.coordinates(pooled[block])[1] for block in blocks])
+
+    def make_basis() -> Matrix:
+        """All that is fitted is a mix of the pages, scaled as their signatures are, and the starter's directions."""
+        basis = np.empty((count + SHORT_LENGTH, pooled.shape[1]), np.float32)
+        pages, basis[count:] = basis[:count], starter.directions
+        for block in blocks:
+            pages[block] = starter.centred(pooled[block]) / lengths[block, None]
+        return basis
+
+    gram = (basis := make_basis()) @ basis.T
+    del basis  # it would be held at the peak of memory, and is quick to make again
 
     starter_damped = np.s_[count : count + len(starter.damping)]
     along = gram[:count, starter_damped]
@@ -76,13 +81,16 @@ def adapt_projection(pooled: NDArray[np.int8], starter: Projection, *, anchored:
     # Turned at random, which keeps every dot product: one hand's own direction would not fit in a byte.
     turned = np.linalg.qr(np.random.default_rng(0).normal(size=(SHORT_LENGTH,) * 2))[0].astype(np.float32) @ principal
 
+    del gram, scores, centred, within, shared, nuisance, population
+    release_freed_memory()
+    basis = make_basis()
     rounded = np.vstack([quantise(mixes @ basis) for mixes in (damped, turned)])
     spreads = np.sqrt(variances / (weights.sum() + STARTER_HANDS))
-    projection = Projection(starter.mean + lengths.mean() * centre @ pages, rounded, spreads, damping)
+    projection = Projection(starter.mean + lengths.mean() * centre @ basis[:count], rounded, spreads, damping)
     if not anchored:
         return projection
-    del basis, pages
-    coordinates = [projection.coordinates(pooled[start : start + 100])[0] for start in range(0, count, 100)]
+    del basis
+    coordinates = [projection.coordinates(pooled[block])[0] for block in blocks]
     return replace(projection, anchors=Anchors.of(np.concatenate(coordinates)))
 
 

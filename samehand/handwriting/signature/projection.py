@@ -25,7 +25,8 @@ class Projection:
 
     @cached_property
     def directions(self) -> NDArray[np.float32]:
-        return unit(self.rounded.astype(np.float32))
+        directions = self.rounded.astype(np.float32)
+        return unit(directions, out=directions)
 
     def centred(self, pooled: NDArray[np.int8]) -> NDArray[np.float32]:
         rows = unit(pooled.astype(np.float32))
