@@ -13,7 +13,7 @@ from samehand.handwriting.description import Description
 from samehand.handwriting.model import Model
 from samehand.handwriting.outlines import Outlines
 from samehand.page import Page
-from samehand.parallel import cores, each_in_order
+from samehand.parallel import cores, each_in_order, release_freed_memory
 from samehand.places import at_hand
 from samehand.records import Image, Region
 from samehand.sources.listing import numbered
@@ -125,6 +125,7 @@ def answer_each(
             result: Result | dict[str, Any] = answer(opened.trace())
         except InputError as error:
             result = {"query": opened.name, "page": opened.page, "error": str(error)}
+        release_freed_memory()  # or the holes that each page leaves add up to 150 MB over a volume
         return result | {"file": opened.file} if opened.file and isinstance(result, dict) else result
 
     return each_in_order(work, (opened for given in inputs for opened in open_pages(store, given, region)))

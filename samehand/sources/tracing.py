@@ -1,18 +1,34 @@
 """From a decoded scan to outlines that are placed on the upright page."""
 
 from dataclasses import replace
+from threading import Lock
 
 import numpy as np
 
 from samehand.errors import InputError
 from samehand.handwriting.ink.tracing import trace_page
 from samehand.handwriting.outlines import MIN_WRITING, Outlines
+from samehand.parallel import release_freed_memory
 from samehand.records import Region
 from samehand.sources.reading import Scan
+
+# Tracing takes up to five bytes a pixel. So a process traces one larger scan at a time, and gives the memory back.
+LARGE_PIXELS = 12_000_000
+_tracing_large = Lock()
 
 
 def trace_scan(scan: Scan, region: Region | None = None) -> Outlines:
     """A region is traced by itself, so that the rest of the page has no say in its ink level or writing size."""
+    if scan.grey.size <= LARGE_PIXELS:
+        return _traced(scan, region)
+    with _tracing_large:
+        release_freed_memory()
+        outlines = _traced(scan, region)
+        release_freed_memory()
+    return outlines
+
+
+def _traced(scan: Scan, region: Region | None) -> Outlines:
     left = top = 0
     if region is None:
         outlines = trace_page(scan.grey, mask=scan.mask)
