@@ -27,8 +27,8 @@ def start_module(module: str, *arguments: str) -> subprocess.Popen[bytes]:
 def take_pipes() -> tuple[TextIO, TextIO]:
     """Move the jobs and the answers off standard input and output, which libraries feel free to use.
 
-    What a decoder prints would end up among the answers. And on Windows, SciPy's libraries examine standard input as
-    they load, which waits for ever behind a thread that is reading it.
+    What a decoder prints would end up among the answers. And on Windows, some libraries (SciPy's, which Numba loads if
+    it is there) examine standard input as they load, which waits for ever behind a thread that is reading it.
     """
     lines, answers = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w", encoding="utf-8")
     with open(os.devnull, "rb") as nothing:
