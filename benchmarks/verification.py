@@ -15,7 +15,6 @@ from samehand.store.filters import INDEXED
 from samehand.verification import stored
 from samehand.verification.calibration import SUMMARY, calibrate, load_cohort
 from samehand.verification.verdicts import judge
-from samehand.writers.grouping import group_archive
 
 PAIR_TARGET = 5.0  # ms
 
@@ -55,4 +54,4 @@ def costs(name: str, most: int) -> Iterator[Figure]:
         yield Figure(f"{name}: cut and assign three levels of tokens", float(np.mean(times)), "ms a page")
         store.put_state(SUMMARY, None)
         yield Figure(f"{name}: calibrate", milliseconds(calibrate, store, model) / len(pages), "ms a page")
-        yield Figure(f"{name}: group", milliseconds(group_archive, store) / len(pages), "ms a page")
+        yield Figure(f"{name}: group", milliseconds(lambda: archive.regroup(workers=1)) / len(pages), "ms a page")

@@ -161,9 +161,10 @@ class Archive:
                 store, runner, inputs, catalogue=catalogue, catalogue_path=path, progress=progress, loose=loose
             )
             apply_decisions(store)
+            backlog = bool(match or self.broker)
             if match is None:
-                match = bool(self.broker or store.find((present("group"),), limit=1))
-            run.finish(store, runner, adapt=adapt, match=match, progress=progress)
+                match = backlog or bool(store.find((present("group"),), limit=1))
+            run.finish(store, runner, adapt=adapt, match=match, backlog=backlog, progress=progress)
 
     def preview_catalogue(
         self, metadata: Location, sources: Location | Iterable[Location] = (), **columns: Any
@@ -328,16 +329,17 @@ class Archive:
 
     # Writers
 
-    def group(self, *, progress: Progress | None = None) -> list[GroupRecord]:
+    def group(self, *, workers: int | None = None, progress: Progress | None = None) -> list[GroupRecord]:
         """Sort the pages into candidate writers, store the groups, and return each page's."""
-        self.regroup(progress=progress)
+        self.regroup(workers=workers, progress=progress)
         return list(self.groups())
 
-    def regroup(self, *, progress: Progress | None = None) -> RegroupRecord:
+    def regroup(self, *, workers: int | None = None, progress: Progress | None = None) -> RegroupRecord:
         """Group the pages afresh, and say what that changed."""
         from samehand.writers.grouping import group_archive
 
-        record = group_archive(self.store, progress=progress)
+        with closing(self._runner(workers)) as runner:
+            record = group_archive(self.store, runner.group, progress or no_progress)
         apply_decisions(self.store)
         return record
 
@@ -358,7 +360,7 @@ class Archive:
         """Each page's group, as it stands. The pages of one `volume` come in the order of its leaves."""
         from samehand.sources.files import natural_order
         from samehand.store.filters import equal
-        from samehand.writers.grouping import group_records
+        from samehand.writers.listing import group_records
 
         where = (equal("volume", os.fspath(volume), os.path.abspath(volume)),) if volume else ()
         records = group_records(self.store, where)

@@ -27,6 +27,10 @@ class ArchiveError(SamehandError):
     """The archive is missing, unreachable or refuses the operation."""
 
 
+class NoWorker(SamehandError):
+    """None of the kind that is needed is listening to the broker."""
+
+
 def is_disk_full(error: BaseException | None) -> bool:
     """Or a quota, or the size that one file may have, is used up."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -47,6 +47,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--note", default="", metavar="TEXT", help="to keep with a decision: who made it, and why")
     parser.add_argument("--volume", help="print this volume, leaf by leaf")
     parser.add_argument("--top", type=shared.positive, default=30, metavar="N", help="rows of each table (default: 30)")
+    shared.add_broker(parser)
+    shared.add_workers(parser)
     shared.add_json(parser)
 
 
@@ -83,7 +85,7 @@ def listing(archive: Archive, options: Namespace) -> tuple[Iterable[Any], Callab
         return archive.suggestions(options.suggestions or None), tables.show_suggestions
     if not (options.show or options.ungrouped):
         with progress_bar() as progress:
-            changed = archive.regroup(progress=progress)
+            changed = archive.regroup(workers=options.workers, progress=progress)
         say(tables.changes(changed))
     records = archive.groups(volume=options.volume)
     if options.ungrouped:

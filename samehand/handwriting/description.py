@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from samehand.errors import ArchiveError
 from samehand.handwriting.graphemes.tokens import LEVELS
+from samehand.handwriting.vectors import pool_signatures, quantise
 
 SHORT_LENGTH = 256
 _MARK = b"shd\x03"
@@ -55,6 +57,12 @@ class Description:
         pooled = take("i1", rows * width).reshape(rows, width)
         short = take("i1", rows * SHORT_LENGTH).reshape(rows, SHORT_LENGTH)
         return cls(tokens, regions, pooled, short, lengths, amount)
+
+
+def pooled_short(descriptions: Sequence[Description]) -> NDArray[np.int8]:
+    """One short signature for the whole of several pages."""
+    shorts, amounts = np.stack([each.short[0] for each in descriptions]), [each.amount for each in descriptions]
+    return quantise(pool_signatures(shorts, amounts))
 
 
 def _checksum(content: bytes) -> bytes:

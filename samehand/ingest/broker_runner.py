@@ -1,26 +1,20 @@
 """Runs page jobs on the workers behind a broker."""
 
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from more_itertools import partition
+from more_itertools import partition, peekable
 
 from samehand.addresses import is_url
 from samehand.ingest.page_job import Task
 from samehand.ingest.runner import LARGEST_BATCH, MAX_DOWNLOADS, REDO_BATCH, batch_size
 from samehand.queues import tasks as names
 from samehand.queues.board import BACKGROUND, INGEST
-from samehand.queues.submitting import Batch, Job, NoWorker
+from samehand.queues.submitting import Batch, Job
 from samehand.records import IngestRecord
 from samehand.sources.page_source import PageSource
 from samehand.store.interface import Store
-
-log = logging.getLogger(__name__)
-
-# Pages matched in one go. A search that finds every verification process busy waits for one such batch at most.
-MATCH_BATCH = 8
 
 
 class BrokerRunner:
@@ -35,12 +29,10 @@ class BrokerRunner:
     def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
         return self._run(names.REDO, INGEST, "ids", ids, REDO_BATCH, model_id=model_id)
 
-    def match(self, pages: Sequence[Sequence[str]]) -> Iterator[int]:
-        try:
-            yield from self._run(names.MATCH, BACKGROUND, "pages", pages, MATCH_BATCH)
-            self._job.run_one(names.GROUP, BACKGROUND, Batch({}, 0))
-        except NoWorker as error:
-            log.warning("The pages can be searched, but are not matched or grouped yet. %s", error)
+    def group(self, step: str, batches: Iterable[dict[str, Any]]) -> Iterator[Any]:
+        sized = peekable(Batch({"step": step, **each}, len(each.get("ids") or each["hands"])) for each in batches)
+        if sized:
+            yield from self._job.run(names.GROUP, BACKGROUND, sized)
 
     def close(self) -> None:
         self._job.close()

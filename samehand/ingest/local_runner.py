@@ -4,13 +4,13 @@ import json
 import logging
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import nullcontext, suppress
 from queue import Empty, LifoQueue, SimpleQueue
 from threading import Event, Lock, Semaphore, Thread
 from typing import IO, Any, TypeVar
 
-from more_itertools import chunked
+from more_itertools import chunked, spy
 
 from samehand.addresses import is_url
 from samehand.compiling import compile_ahead
@@ -18,7 +18,7 @@ from samehand.errors import ArchiveError, SamehandError
 from samehand.ingest import page_job
 from samehand.ingest.page_job import Task
 from samehand.ingest.runner import LARGEST_BATCH, MAX_DOWNLOADS, REDO_BATCH, batch_size
-from samehand.parallel import cores, each_in_order
+from samehand.parallel import cores
 from samehand.processes import start_module
 from samehand.records import IngestRecord
 from samehand.sources.reading import PageSource
@@ -31,6 +31,8 @@ Result = TypeVar("Result")
 
 # Windows has no signals: a process that it ends has an NTSTATUS error, from this number up, as its status.
 WINDOWS_CRASH = 0xC0000000
+# Batches of grouping. Fewer are done in this process sooner than others could start.
+MIN_SPREAD = 4
 
 
 class WorkerLost(SamehandError):
@@ -122,15 +124,21 @@ class LocalRunner:
 
         return self._spread(redo_batch, chunked(ids, REDO_BATCH))
 
-    def match(self, pages: Sequence[Sequence[str]]) -> Iterator[int]:
-        from samehand.writers.matching import match_pages, update_groups
+    def group(self, step: str, batches: Iterable[dict[str, Any]]) -> Iterator[Any]:
+        from samehand.writers.jobs import run_step
 
-        def match_batch(batch: list[Sequence[str]]) -> int:
-            match_pages(self._store, batch)
-            return len(batch)
+        def run_batch(batch: dict[str, Any], last_try: bool = False) -> Any:
+            try:
+                return self._call(group=batch | {"step": step})
+            except WorkerLost as lost:
+                if last_try or self._closed:
+                    raise SamehandError(f"The grouping stopped because {lost}. Run the command again.") from lost
+                return run_batch(batch, last_try=True)
 
-        yield from each_in_order(match_batch, chunked(pages, REDO_BATCH))
-        update_groups(self._store)
+        first, batches = spy(batches, MIN_SPREAD)
+        if self._size == 1 or (len(first) < MIN_SPREAD and self._idle.empty()):
+            return (run_step(self._store, step, **batch) for batch in batches)
+        return self._spread(run_batch, batches)
 
     def close(self) -> None:
         with self._starting:
@@ -148,8 +156,13 @@ class LocalRunner:
     def _spread(self, work: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
         with ThreadPoolExecutor(self._size) as threads:
             try:
-                for done in as_completed([threads.submit(work, batch) for batch in batches]):
-                    yield done.result()
+                running: set[Future[Result]] = set()
+                for batch in batches:
+                    running.add(threads.submit(work, batch))
+                    if len(running) >= 2 * self._size:
+                        done, running = wait(running, return_when=FIRST_COMPLETED)
+                        yield from (each.result() for each in done)
+                yield from (each.result() for each in as_completed(running))
             except BaseException:
                 threads.shutdown(wait=False, cancel_futures=True)
                 self.close()

@@ -56,6 +56,10 @@ def serve(answers: TextIO, jobs: SimpleQueue[dict[str, Any]]) -> None:
                 send(answers, result=page_job.index_pages(store, tasks, lambda at: send(answers, starting=at)))
             case {"redo": ids, "model": model_id}:
                 send(answers, result=page_job.redo_pages(store, model_id, ids))
+            case {"group": arguments}:
+                from samehand.writers.jobs import run_step
+
+                send(answers, result=run_step(store, **arguments))
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """One ingest, from listing to the refit. Stopped at any point, it goes on from there when run again."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import cast
 
 from samehand.addresses import is_url
 from samehand.catalogue.entries import Catalogue
-from samehand.errors import InputError
+from samehand.errors import InputError, NoWorker
 from samehand.ingest.adapt import adapt_if_due
 from samehand.ingest.cataloguing import Rows, apply_catalogue
 from samehand.ingest.page_job import Batch, Task, now
@@ -27,6 +28,8 @@ from samehand.store.interface import Store
 from samehand.store.models import load_model, under_current_model
 from samehand.store.places import pages_known_as
 from samehand.verification.calibration import calibrate
+
+log = logging.getLogger(__name__)
 
 # Pages between two reports of progress while listing.
 LISTING_STEP = 200
@@ -125,7 +128,7 @@ def require_pages(inputs: Sequence[Image]) -> None:
     raise InputError(reasons[0])
 
 
-def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, progress: Progress) -> None:
+def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, backlog: bool, progress: Progress) -> None:
     """Each step asks the archive what is left to do, since an earlier run may have been stopped before it."""
     if adapt:
         adapt_if_due(store, runner, progress)
@@ -133,13 +136,12 @@ def finish(store: Store, runner: Runner, *, adapt: bool, match: bool, progress: 
     recalibrate(store)
     if not match:
         return
-    from samehand.writers.matching import unmatched_pages  # here, since most ingests need no grouping code
+    from samehand.writers.grouping import match_and_group  # here, since most ingests need no grouping code
 
-    if pages := unmatched_pages(store):
-        done = 0
-        for count in runner.match(pages):
-            done += count
-            progress("Matching pages", done, len(pages))
+    try:
+        match_and_group(store, runner.group, progress, backlog=backlog)
+    except NoWorker as error:
+        log.warning("The pages can be searched, but are not matched or grouped yet. %s", error)
 
 
 def recalibrate(store: Store) -> None:

@@ -1,6 +1,6 @@
 """Who runs the page jobs: processes on this machine, or workers behind a broker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from samehand.records import IngestRecord
@@ -25,7 +25,7 @@ class Runner(Protocol):
     def redo(self, model_id: str, ids: Sequence[str]) -> Iterator[int]:
         """Run `page_job.redo_pages`. Yields the number of pages in each batch as it ends."""
 
-    def match(self, pages: Sequence[Sequence[str]]) -> Iterator[int]:
-        """Verify these `unmatched_pages`, store the matches and update the groups. Yields as `redo` does."""
+    def group(self, step: str, batches: Iterable[dict[str, Any]]) -> Iterator[Any]:
+        """Run `writers.jobs.run_step` on each batch of arguments, read as it is needed. Results come in any order."""
 
     def close(self) -> None: ...

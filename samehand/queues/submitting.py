@@ -12,7 +12,7 @@ from typing import Any
 
 from celery import exceptions, states
 
-from samehand.errors import ArchiveError, SamehandError
+from samehand.errors import ArchiveError, NoWorker, SamehandError
 from samehand.polling import poll
 from samehand.queues.app import celery_app
 from samehand.queues.board import Board, Json, kind_of
@@ -29,10 +29,6 @@ QUIET_ROUNDS = 5
 LOST_ROUNDS = 4
 # Messages out at once for each worker process: one in hand and one waiting. This is what bounds the queue.
 MESSAGES_PER_PROCESS = 2
-
-
-class NoWorker(SamehandError):
-    """None of the kind that is needed is listening."""
 
 
 @dataclass(frozen=True)

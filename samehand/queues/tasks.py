@@ -4,6 +4,5 @@ INDEX = "samehand.index"
 REDO = "samehand.redo"
 JUDGE = "samehand.judge"
 LINK = "samehand.link"
-MATCH = "samehand.match"
 GROUP = "samehand.group"
-NAMES = (INDEX, REDO, JUDGE, LINK, MATCH, GROUP)
+NAMES = (INDEX, REDO, JUDGE, LINK, GROUP)

@@ -1,6 +1,5 @@
 """Asking by what the archive already holds: a page's id, a group's id or a writer's name."""
 
-import heapq
 import os
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -11,7 +10,7 @@ from samehand.page import Page
 from samehand.search.queries import QueryInput, StoredQuery
 from samehand.store.filters import INDEXED, Clause, equal
 from samehand.store.interface import Store
-from samehand.verification.samples import MAX_POOLED
+from samehand.verification.stored import typical_pages
 
 # An inferred name is never evidence.
 ATTESTED = equal("writer_from", "person", "catalogue")
@@ -40,8 +39,7 @@ SearchInput: TypeAlias = "QueryInput | HandQuery"
 
 
 def typical_queries(pages: list[Page]) -> list[StoredQuery]:
-    """A fair sample, since a fingerprint is a hash."""
-    return [StoredQuery(page.id) for page in heapq.nsmallest(MAX_POOLED, pages, key=lambda page: page.fingerprint)]
+    return [StoredQuery(page.id) for page in typical_pages(pages)]
 
 
 def as_typed(store: Store, given: SearchInput) -> SearchInput:

@@ -10,10 +10,10 @@ from more_itertools import unique_everseen
 from numpy.typing import NDArray
 
 from samehand.errors import UsageError
-from samehand.handwriting.description import Description
+from samehand.handwriting.description import Description, pooled_short
 from samehand.handwriting.graphemes.tokens import LEVELS, cosines, inverse_document_frequency
 from samehand.handwriting.model import Model
-from samehand.handwriting.vectors import pool_signatures, quantise, unit
+from samehand.handwriting.vectors import pool_signatures, unit
 from samehand.page import Page
 from samehand.store.filters import INDEXED, Filter, equal, term
 from samehand.store.interface import Store
@@ -97,7 +97,7 @@ def make_probe(store: Store, model: Model, descriptions: Sequence[Description], 
     signatures, trust = model.signatures(pooled), model.projection.pull(pooled) ** 2
     if len(descriptions) > 1:
         amounts = [description.amount for description in descriptions]
-        short, signatures = quantise(pool_signatures(short, amounts))[None], pool_signatures(signatures, amounts)[None]
+        short, signatures = pooled_short(descriptions)[None], pool_signatures(signatures, amounts)[None]
         trust = trust.mean(keepdims=True)
     return Probe(tokens, idf, short, signatures, trust, window)
 

@@ -14,7 +14,7 @@ from samehand.records import Hit, Region, SearchRecord, page_record
 from samehand.search.known_hands import HandQuery, SearchInput, as_typed, typical_queries
 from samehand.search.queries import Query, QueryInput, answer_each, answer_pooled, own_pages, read_queries
 from samehand.search.ranking import DEEPEST, Ranked, check_ranking, first_of_each, rank
-from samehand.search.whole_hand import QUERY, whole_hand
+from samehand.search.whole_hand import whole_hand
 from samehand.store.filters import INDEXED, Filter, equal
 from samehand.store.interface import Store
 from samehand.store.models import under_current_model
@@ -23,7 +23,6 @@ from samehand.verification.hits import LEADING
 from samehand.verification.samples import MAX_POOLED, Sample
 from samehand.verify_worker.judges import Judges
 from samehand.writers.decisions import read_rules
-from samehand.writers.hand import decided_apart, with_decided
 
 # Hits that still get a verdict when the whole ranking is asked for.
 VERIFIED_OF_ALL = 20
@@ -119,7 +118,9 @@ class Search:
 
     def _record(self, first: Query, asking: Asking) -> SearchRecord:
         total, end = self.store.count((INDEXED, *asking.where)), self.offset + self.top
-        hits, more = (self._whole_hand(asking), False) if self.whole_hand else self._stretch(asking, total)
+        linking = asking.itself if self.whole_hand else asking.where
+        searched = total if linking == asking.where else self.store.count((INDEXED, *linking))
+        hits, more = (self._whole_hand(asking, searched), False) if self.whole_hand else self._stretch(asking, total)
         shown = [hit for hit in hits if self.all or hit["verdict"] != "different"]
         ends = self.whole_hand or len(hits) < self.top or end >= min(total, DEEPEST)
         poorest = min((sample.outlines for sample in asking.samples), key=lambda outlines: outlines.quality)
@@ -136,7 +137,7 @@ class Search:
             model=asking.model.id,
             method=self.method,
             total=total,
-            searched=self.store.count((INDEXED, *asking.itself)) if self.whole_hand else total,
+            searched=searched,
             rejected=len(hits) - len(shown),
             offset=self.offset,
             next_offset=None if ends else end,
@@ -162,23 +163,23 @@ class Search:
             judged = [*leading, *ranked[: VERIFIED_OF_ALL if self.all else None]]
             ids = list(dict.fromkeys(hit.page.id for hit in judged))
             rules = read_rules(self.store)
-            options["together"] = sorted(with_decided(rules, asking.own) - {*asking.own})[:MAX_POOLED]
-            options["apart"] = sorted(decided_apart(rules, {*asking.own, *asking.given}).intersection(ids))
+            options["together"] = sorted(rules.with_decided(asking.own) - {*asking.own})[:MAX_POOLED]
+            options["apart"] = sorted(rules.decided_apart({*asking.own, *asking.given}).intersection(ids))
             found = self.judges.hits(self.store, asking.model, asking.samples, ids, searched=total, **options)
             verdicts = dict(zip(ids, found, strict=True))
         hits = [hit_record(hit, at, verdicts.get(hit.page.id, {})) for at, hit in enumerate(ranked, self.offset + 1)]
         last = [hit.page.id for hit in leading[self.offset + self.top :]] or list(verdicts)[-LAST_HITS:]
         return hits, any(verdicts[page_id]["verdict"] == "same" for page_id in last if page_id in verdicts)
 
-    def _whole_hand(self, asking: Asking) -> list[Hit]:
+    def _whole_hand(self, asking: Asking, searched: int) -> list[Hit]:
         """Pages that fail the user's conditions still link the others."""
         assert self.judges
-        query = asking.own[0] if len(asking.own) == 1 and not asking.given else QUERY
-        known: dict[str, Any] = {"rules": read_rules(self.store), "query": query, "given": asking.given}
-        found = whole_hand(self.store, asking.model, self.judges.links, asking.samples, where=asking.itself, **known)
+        page = asking.own[0] if len(asking.own) == 1 and not asking.given else None
+        known: dict[str, Any] = {"searched": searched, "page": page, "given": asking.given}
+        known |= {"itself": asking.itself, "where": asking.where}
+        found = whole_hand(self.store, asking.model, self.judges.links, asking.samples, **known)
         verdicts = {hit.page.id: verdict for hit, verdict in found}
-        passing = set(self.store.ids((*asking.where, equal("id", *verdicts)))) if found else set()
-        hits: Iterable[Ranked] = (hit for hit, _ in found if hit.page.id in passing)
+        hits: Iterable[Ranked] = (hit for hit, _ in found)
         hits = first_of_each(self.one_per, hits) if self.one_per else hits
         return [hit_record(hit, at, verdicts[hit.page.id]) for at, hit in enumerate(hits, 1)]
 

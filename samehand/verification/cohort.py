@@ -37,6 +37,7 @@ class Regression:
     signature: NDArray[np.float32]
     products: NDArray[np.float64]  # (n,) with the members
     weights: NDArray[np.float64]  # (n,)
+    own: int  # the nearest member, which may be its own hand
     lookalikes: float  # its mean correlation with the members most like it, but for the nearest
 
 
@@ -68,41 +69,65 @@ class Cohort:
         """About how many distinct hands wrote so many of the archive's pages. Any two pages may be by two."""
         return max(min(pages, 2), self.variety * pages)
 
+    @cached_property
+    def _units(self) -> NDArray[np.float32]:
+        return unit(self.members.astype(np.float32))
+
+    @cached_property
+    def _diagonal(self) -> NDArray[np.float64]:
+        return self.inverse.diagonal().copy()
+
+    @cached_property
+    def _typical(self) -> float:
+        """How well the other members explain one."""
+        return float(np.median(1 + RIDGE - 1 / self._diagonal))
+
     def regress(self, signature: NDArray[np.float32]) -> Regression:
         products = along_rows(self.members, signature) if len(self) else np.zeros(0)
-        weights = self.inverse @ products
-        return Regression(signature, products, weights, self._lookalikes(products, weights))
+        return self.regression(signature, products, self.inverse @ products)
 
-    def _lookalikes(self, products: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
+    def regress_each(self, signatures: NDArray[np.float32]) -> list[Regression]:
+        """As `regress` to four decimals, and several times quicker for dozens of rows."""
+        products = (signatures @ self._units.T).astype(float) if len(self) else np.zeros((len(signatures), 0))
+        return list(map(self.regression, map(np.copy, signatures), products, products @ self.inverse))
+
+    def regression(
+        self, signature: NDArray[np.float32], products: NDArray[np.float64], weights: NDArray[np.float64]
+    ) -> Regression:
+        own = int((weights / np.sqrt(self._diagonal)).argmax()) if len(self) else 0
+        return Regression(signature, products, weights, own, self._lookalikes(products, weights, own))
+
+    def _lookalikes(self, products: NDArray[np.float64], weights: NDArray[np.float64], own: int) -> float:
         if len(self) <= LOOKALIKES:
             return USUAL_LOOKALIKES
-        diagonal = self.inverse.diagonal()
-        own = (weights / np.sqrt(diagonal)).argmax()
-        unexplained = 1 - products @ weights + weights[own] ** 2 / diagonal[own]
+        unexplained = 1 - products @ weights + weights[own] ** 2 / self._diagonal[own]
         # The same regression without that member, and then each other member's partial correlation.
-        through_own = self.inverse[own] / diagonal[own]
-        weights = np.delete(weights - through_own * weights[own], own)
-        diagonal = np.delete(diagonal - through_own * self.inverse[own], own)
+        through_own = self.inverse[own] / self._diagonal[own]
+        weights, diagonal = weights - through_own * weights[own], self._diagonal - through_own * self.inverse[own]
+        weights[own], diagonal[own] = 0, 1
         variances = (1 / diagonal - RIDGE) * (unexplained + weights**2 / diagonal)
-        correlations = weights / diagonal / np.sqrt(variances.clip(1e-9))
-        return float(np.sort(correlations)[-LOOKALIKES:].clip(0, MAX_LOOKALIKE).mean())
+        correlations = weights / diagonal / np.sqrt(np.maximum(variances, 1e-9))
+        nearest = np.partition(correlations, -LOOKALIKES)[-LOOKALIKES:].tolist()
+        return float(sum(min(max(each, 0), MAX_LOOKALIKE) for each in sorted(nearest)) / LOOKALIKES)
 
     def correlation(self, a: Regression, b: Regression) -> float:
         """From -1 to 1. With no cohort it is the signatures' cosine."""
-        products, weights = np.stack([a.products, b.products]), np.stack([a.weights, b.weights])
-        own = sorted({row.argmax() for row in weights / np.sqrt(self.inverse.diagonal()) if len(row)})
-        restored = weights[:, own] @ np.linalg.solve(self.inverse[own][:, own], weights[:, own].T)
-        explained = products @ weights.T - restored
-        shared = a.signature @ b.signature - (explained[0, 1] + explained[1, 0]) / 2
-        return float(shared / np.sqrt(max((1 - explained[0, 0]) * (1 - explained[1, 1]), 1e-9)))
+        shared = float(a.signature @ b.signature)
+        if not len(self):
+            return shared
+        own = sorted({a.own, b.own})
+        products, weights = np.array([a.products, b.products]), np.array([a.weights, b.weights])
+        of_own = weights.take(own, 1)
+        restored = of_own @ np.linalg.solve([[self.inverse[i, j] for j in own] for i in own], of_own.T)
+        (aa, ab), (ba, bb) = (products @ weights.T - restored).tolist()
+        return float(shared - (ab + ba) / 2) / math.sqrt(max((1 - aa) * (1 - bb), 1e-9))
 
     def relevance(self, a: Regression, b: Regression) -> float:
         """From 0 to 1: how surely the cohort has taken out what other hands would share with this pair."""
         if len(self) < 3:
             return 0.0
-        typical = np.median(1 + RIDGE - 1 / self.inverse.diagonal())
         explained = max(each.products @ each.weights for each in (a, b))
-        familiarity = np.interp(explained / max(typical, 1e-9), FAMILIARITY, (0, 1))
+        familiarity = np.interp(explained / max(self._typical, 1e-9), FAMILIARITY, (0, 1))
         return float(familiarity * relevance_of_size(len(self)))
 
     def to_bytes(self) -> bytes:

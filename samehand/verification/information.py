@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.graphemes.clusters import sequential_clusters
+from samehand.handwriting.compiled import kernel
 from samehand.handwriting.vectors import unit
 
 # The correlation at which a shape joins a cluster. Higher tells hands apart more finely, but from fewer shapes.
@@ -60,11 +60,9 @@ def mutual_information(
     shapes = whitened(np.concatenate([b, a] if swap else [a, b]))
     of_a, of_b = (slice(len(b), None), slice(len(b))) if swap else (slice(len(a)), slice(len(a), None))
     rng = np.random.default_rng(0)
-    clusterings = []
+    correlations, clusterings = shapes @ shapes.T, []
     for _ in range(orders):
-        order = rng.permutation(len(shapes))
-        clusters = np.empty(len(shapes), np.int64)
-        clusters[order] = sequential_clusters(shapes[order], JOINING[level])
+        clusters = _clusters_in_order(correlations, rng.permutation(len(shapes)), np.float32(JOINING[level]))
         counts = np.empty((clusters.max() + 1, 2), np.int64)
         counts[:, 0], counts[:, 1] = (np.bincount(clusters[side], minlength=len(counts)) for side in (of_a, of_b))
         clusterings.append(JointClusters(clusters[of_a], clusters[of_b], counts))
@@ -87,6 +85,27 @@ def whitened(shapes: NDArray[np.float32]) -> NDArray[np.float32]:
     moments = shapes.T @ shapes / np.float32(len(shapes))
     moments[np.diag_indices_from(moments)] += SHRINKAGE / len(moments)
     return unit(shapes @ np.linalg.inv(np.linalg.cholesky(moments)).T)
+
+
+@kernel
+def _clusters_in_order(
+    correlations: NDArray[np.float32], order: NDArray[np.int64], joining: np.float32
+) -> NDArray[np.int64]:
+    """`sequential_clusters`, for so few shapes that one table of their correlations can serve every order."""
+    clusters, nearest = np.empty(len(order), np.int64), np.empty(len(order), np.int32)
+    best, count = np.empty(len(order), np.float32), 0
+    for i in range(len(best)):
+        best[i] = joining
+    for shape in order:
+        if best[shape] > joining:
+            clusters[shape] = nearest[shape]
+            continue
+        clusters[shape], row = count, correlations[shape]
+        for i in range(len(best)):
+            nearest[i] = np.int32(count) if row[i] > best[i] else nearest[i]
+            best[i] = max(best[i], row[i])
+        count += 1
+    return clusters
 
 
 def _bits_by_chance(sizes: NDArray[np.int64], a: int, b: int) -> NDArray[np.float64]:

@@ -3,7 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import resources
 from typing import Any
 
@@ -59,10 +59,8 @@ class Measurements:
 
     def shares(self) -> NDArray[np.float64]:
         """(2, 2, 2), summing to 1: how near the pair is to each extreme of relevance, reliability and quality."""
-        soundness = _soundness(min(self.qualities))
-        return np.asarray(
-            np.einsum("i,j,k->ijk", *([1 - at, at] for at in (self.relevance, self.reliability, soundness)))
-        )
+        c, n, q = ((1 - at, at) for at in (self.relevance, self.reliability, _soundness(min(self.qualities))))
+        return np.array([i * j * k for i in c for j in n for k in q]).reshape(2, 2, 2)
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,11 @@ class Reference:
 
     def score(self, measured: Measurements) -> float:
         """The log10 likelihood ratio, before any cap."""
-        return round(float(np.einsum("ijk,ijkt,t->", measured.shares(), self.weights, measured.terms())), 4)
+        return round(float(measured.shares().ravel() @ self._rows @ measured.terms()), 4)
+
+    @cached_property
+    def _rows(self) -> NDArray[np.float64]:
+        return np.reshape(self.weights, (8, -1))
 
     def outcomes_of(self, measured: Measurements) -> dict[str, Any]:
         """On the labelled pairs that are most like this one."""
@@ -86,7 +88,7 @@ class Reference:
 
 
 def _soundness(quality: float) -> float:
-    return float(np.interp(quality, (MIN_QUALITY, 1), (0, 1)))
+    return min(max((quality - MIN_QUALITY) / (1 - MIN_QUALITY), 0.0), 1.0)
 
 
 @cache

@@ -32,20 +32,20 @@ class Writing:
     quality: float  # as in Outlines
     flaw: str | None
     samples: int = 1  # that were pooled
-    _regressions: dict[Cohort, Regression] = field(default_factory=dict)
+    regressions: dict[Cohort, Regression] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.graphemes)
 
     @classmethod
     def of(cls, outlines: Outlines, signature: NDArray[np.float32], level: str = "graphemes") -> Self:
-        graphemes = _thinned(cut_graphemes(outlines, [level], max_writing=MAX_WRITING)[level])
+        graphemes = compared_graphemes(outlines, level)
         return cls(graphemes, signature, len(graphemes), _evenness(outlines), outlines.quality, outlines.flaw)
 
     def regressed_on(self, cohort: Cohort) -> Regression:
-        if (regression := self._regressions.get(cohort)) is None:
-            self._regressions.clear()
-            regression = self._regressions[cohort] = cohort.regress(self.signature)
+        if (regression := self.regressions.get(cohort)) is None:
+            self.regressions.clear()
+            regression = self.regressions[cohort] = cohort.regress(self.signature)
         return regression
 
 
@@ -74,15 +74,23 @@ def pool_writings(writings: Sequence[Writing]) -> Writing:
     """Several samples of one hand, as one."""
     if len(writings) == 1:
         return writings[0]
-    writings = sorted(writings, key=lambda writing: writing.graphemes.shapes[:1].tobytes())  # any order, one answer
-    shapes = np.concatenate([writing.graphemes.shapes for writing in writings])
-    boxes = np.concatenate([writing.graphemes.boxes for writing in writings])
+    writings = sorted(writings, key=lambda writing: _content(writing.graphemes))
     amounts = [writing.amount for writing in writings]
     signature = pool_signatures(np.stack([writing.signature for writing in writings]), amounts)
     evenness, quality = np.average([(each.evenness, each.quality) for each in writings], 0, np.add(amounts, 1))
     typical = min(writings, key=lambda writing: abs(writing.quality - quality))
-    graphemes, samples = _thinned(Graphemes(shapes, boxes)), sum(writing.samples for writing in writings)
+    graphemes, samples = pool_graphemes([each.graphemes for each in writings]), sum(each.samples for each in writings)
     return Writing(graphemes, signature, sum(amounts), evenness, typical.quality, typical.flaw, samples)
+
+
+def pool_graphemes(samples: Sequence[Graphemes]) -> Graphemes:
+    samples = sorted(samples, key=_content)
+    shapes, boxes = [each.shapes for each in samples], [each.boxes for each in samples]
+    return _thinned(Graphemes(np.concatenate(shapes), np.concatenate(boxes)))
+
+
+def compared_graphemes(outlines: Outlines, level: str = "graphemes") -> Graphemes:
+    return _thinned(cut_graphemes(outlines, [level], max_writing=MAX_WRITING)[level])
 
 
 def closest_parts(a: Sequence[Writing], b: Sequence[Writing]) -> tuple[Writing, Writing]:
@@ -98,8 +106,13 @@ def evenly_spaced(count: int) -> NDArray[np.intp]:
     return np.arange(kept) * count // max(kept, 1)
 
 
+def _content(graphemes: Graphemes) -> bytes:
+    """Samples are pooled in this order, so that any order gives one answer."""
+    return graphemes.shapes[:1].tobytes()
+
+
 def _thinned(graphemes: Graphemes) -> Graphemes:
-    return graphemes[evenly_spaced(len(graphemes))]
+    return graphemes if len(graphemes) <= MAX_SHAPES else graphemes[evenly_spaced(len(graphemes))]
 
 
 def _evenness(outlines: Outlines) -> float:
@@ -112,5 +125,6 @@ def _evenness(outlines: Outlines) -> float:
     ys, bounds = np.ascontiguousarray(outlines.points[starts[0] : starts[-1], 1]), starts[:-1] - starts[0]
     heights = (np.maximum.reduceat(ys, bounds) - np.minimum.reduceat(ys, bounds) + 1)[letters]
     lengths = lengths[letters]
-    usual = np.quantile(heights, 0.5, weights=lengths, method="inverted_cdf")
+    order = np.argsort(heights)
+    usual = heights[order[np.searchsorted(lengths[order].cumsum(), lengths.sum() / 2)]]  # the weighted median
     return float(lengths[abs(np.log(heights / usual)) < 0.2].sum() / lengths.sum())

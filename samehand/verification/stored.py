@@ -1,19 +1,20 @@
 """The writing of stored pages, kept in memory for the comparisons that follow."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterable, Sequence
 from threading import Lock
-from typing import Protocol
 
 from cachetools import LRUCache
 from more_itertools import chunked
 
 from samehand.handwriting.model import Model
+from samehand.page import Page
 from samehand.parallel import each_in_order
 from samehand.store.interface import Store
-from samehand.verification.samples import Sample, Writing
+from samehand.verification.samples import MAX_POOLED, Sample, Writing
 
 # Hands, of up to 200 KB each.
-MAX_KEPT = 640
+MAX_KEPT = 256
 # Pages whose outlines are in memory at once.
 BATCH = 32
 
@@ -22,18 +23,13 @@ cache = LRUCache[tuple[str, ...], list[Writing]](MAX_KEPT, len)
 _cache_lock = Lock()
 
 
-class Stored(Protocol):
-    """As in Page."""
-
-    @property
-    def id(self) -> str: ...
-
-    @property
-    def ink_key(self) -> str: ...
+def typical_pages(pages: Iterable[Page], count: int = MAX_POOLED) -> list[Page]:
+    """Those that stand for a hand: the first by id. That is a hash, so they are a fair sample."""
+    return heapq.nsmallest(count, pages, key=lambda page: page.id)
 
 
 def stored_parts(
-    store: Store, model: Model, pages: Sequence[Stored], level: str = "graphemes"
+    store: Store, model: Model, pages: Sequence[Page], level: str = "graphemes"
 ) -> dict[str, list[Writing]]:
     """`Sample.parts` by page id. A page that has been removed meanwhile is left out."""
     keys = {page.id: (store.location, page.id, page.ink_key, level) for page in pages}
@@ -51,5 +47,5 @@ def stored_parts(
     return found
 
 
-def main_hands(store: Store, model: Model, pages: Sequence[Stored]) -> dict[str, Writing]:
+def main_hands(store: Store, model: Model, pages: Sequence[Page]) -> dict[str, Writing]:
     return {page_id: parts[0] for page_id, parts in stored_parts(store, model, pages).items()}

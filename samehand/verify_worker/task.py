@@ -1,17 +1,17 @@
-"""The verification worker's Celery tasks: judging a search's hits, and, when no search waits, matching new pages."""
+"""The verification worker's Celery tasks: judging a search's hits, and, when no search waits, matching and grouping."""
 
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import Any
 
-from samehand.queues.tasks import GROUP, JUDGE, LINK, MATCH
+from samehand.queues.tasks import GROUP, JUDGE, LINK
 from samehand.store.models import load_model
 from samehand.store.opening import open_store
 from samehand.verification.hits import judge_hits
 from samehand.verify_worker.remote import sample_from_json
 from samehand.writers.hand import link_pages
-from samehand.writers.matching import match_pages, update_groups
+from samehand.writers.jobs import run_step
 
 
 def judge(
@@ -21,15 +21,9 @@ def judge(
         return work(store, load_model(store, model_id), list(map(sample_from_json, samples)), **options)
 
 
-def match(job: str, archive: str, pages: list[list[str]]) -> int:
+def group(job: str, archive: str, **arguments: Any) -> Any:
     with closing(open_store(archive)) as store:
-        match_pages(store, pages)
-    return len(pages)
+        return run_step(store, **arguments)
 
 
-def group(job: str, archive: str) -> None:
-    with closing(open_store(archive)) as store:
-        update_groups(store)
-
-
-HANDLERS = {JUDGE: partial(judge, judge_hits), LINK: partial(judge, link_pages), MATCH: match, GROUP: group}
+HANDLERS = {JUDGE: partial(judge, judge_hits), LINK: partial(judge, link_pages), GROUP: group}

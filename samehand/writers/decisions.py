@@ -307,10 +307,8 @@ def _most_typical_first(store: Store, pages: list[Page]) -> list[Page]:
 
 
 def _with_removed(rules: Rules, pages: list[Page]) -> list[str]:
-    """Their ids, and those of the pages that a person once put with them: such a page may be removed, and return."""
     ids = dict.fromkeys(page.id for page in pages)
-    hands = {rules.hand.get(id_) for id_ in ids}
-    return [*ids, *(id_ for id_, hand in rules.hand.items() if hand in hands and id_ not in ids)]
+    return [*ids, *rules.put_with(ids)]
 
 
 def _sole_writer(pages: list[Page]) -> Page | None:

@@ -1,8 +1,8 @@
 """What a person should look at: joins that were too doubtful to make, and the pages that fit their group least."""
 
-import heapq
 import json
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -17,11 +17,10 @@ from samehand.store.interface import Store
 from samehand.store.models import under_current_model
 from samehand.verification.calibration import load_cohort
 from samehand.verification.samples import MAX_POOLED, pool_writings
-from samehand.verification.stored import main_hands
+from samehand.verification.stored import main_hands, typical_pages
 from samehand.verification.verdicts import Finding, judge
 from samehand.writers.decisions import read_rules
-from samehand.writers.hand import decided_apart
-from samehand.writers.linking import Linker
+from samehand.writers.partition import Partition
 
 STATE = "suggestions"
 # The strongest are kept: more than people will look through.
@@ -30,17 +29,21 @@ MAX_DOUBTS = 2000
 MAX_REVIEWED = 60
 
 
-def keep_doubts(store: Store, linker: Linker, *, afresh: bool) -> None:
+def keep_doubts(store: Store, partition: Partition, *, afresh: bool) -> None:
     """For each two hands, the latest doubt: it is of the hands as they came to be."""
-    partition = linker.partition
-    doubts = [] if afresh else json.loads(store.state(STATE) or "[]")
-    doubts += [(link.finding.log10_lr, link.a, link.b, link.finding.reason) for link in linker.doubts]
-    by_hands = {}
-    for doubt in doubts:
-        hands = [partition.hand_of[partition.number[end]] for end in doubt[1:3] if end in partition.number]
-        if len(hands) == 2 and partition.may_join(*hands):
-            by_hands[frozenset(hands)] = list(doubt)
-    store.put_state(STATE, json.dumps(heapq.nlargest(MAX_DOUBTS, by_hands.values())).encode())
+    earlier = [] if afresh else json.loads(store.state(STATE) or "[]")
+    partition.database.executemany(
+        "INSERT INTO doubts (rowid, log10_lr, a, b, reason) VALUES (?, ?, ?, ?, ?)",
+        ((-at, *doubt) for at, doubt in enumerate(earlier, 1)),
+    )
+    latest = partition.database.execute(
+        "SELECT log10_lr, a, b, reason, max(turn), here FROM (SELECT doubts.rowid AS turn, doubts.*,"
+        " coalesce(p.hand, a) AS one, coalesce(q.hand, b) AS other, p.id IS NOT NULL AND q.id IS NOT NULL AS here"
+        " FROM doubts LEFT JOIN pages p ON p.id = a LEFT JOIN pages q ON q.id = b)"
+        " GROUP BY min(one, other), max(one, other) ORDER BY log10_lr DESC, a DESC, b DESC"
+    )
+    standing = (doubt for *doubt, _, here in latest if not here or partition.may_join(*doubt[1:3]))
+    store.put_state(STATE, json.dumps(list(islice(standing, MAX_DOUBTS))).encode())
 
 
 def suggestions(store: Store, group: str | None = None) -> list[Suggestion]:
@@ -52,7 +55,7 @@ def suggestions(store: Store, group: str | None = None) -> list[Suggestion]:
         doubts = [doubt for doubt in doubts if own.intersection(doubt[1:3])]
     pages, found = store.pages([end for doubt in doubts for end in doubt[1:3]]), {}
     for log10_lr, *pair, reason in doubts:
-        if all(end in pages for end in pair) and pair[1] not in decided_apart(rules, {pair[0]}):
+        if all(end in pages for end in pair) and pair[1] not in rules.decided_apart({pair[0]}):
             a, b = sorted(
                 (pages[end] for end in pair), key=lambda page: (page.group != (group or page.group), not page.group)
             )
@@ -67,7 +70,7 @@ def suggestions(store: Store, group: str | None = None) -> list[Suggestion]:
 
 def review(store: Store, group: str) -> list[ReviewedPage]:
     """A group's pages, the most doubtful first. Each is weighed against others of the group, and never itself."""
-    if not (pages := sorted(store.scan((INDEXED, equal("group", group))), key=lambda page: page.fingerprint)):
+    if not (pages := list(store.scan((INDEXED, equal("group", group))))):
         raise NotFound(f"The archive has no group {group}. `samehand group --show` lists them.")
     return under_current_model(store, lambda model: _reviewed(store, model, _least_alike(store, model, pages), pages))
 
@@ -76,12 +79,12 @@ def _least_alike(store: Store, model: Model, pages: Sequence[Page]) -> list[Page
     batches = list(store.short_signatures(model.id, (equal("group", str(pages[0].group)),)))
     shorts = unit(np.concatenate([batch for _, batch in batches]).astype(np.float32))
     likeness = dict(zip((id_ for ids, _ in batches for id_ in ids), shorts @ shorts.sum(axis=0), strict=True))
-    return sorted(pages, key=lambda page: likeness.get(page.id, 0))
+    return sorted(pages, key=lambda page: (likeness.get(page.id, 0), page.id))
 
 
 def _reviewed(store: Store, model: Model, ordered: Sequence[Page], pages: Sequence[Page]) -> list[ReviewedPage]:
     cohort, weighed = load_cohort(store), ordered[:MAX_REVIEWED]
-    typical, own = main_hands(store, model, pages[: MAX_POOLED + 1]), main_hands(store, model, weighed)
+    typical, own = main_hands(store, model, typical_pages(pages, MAX_POOLED + 1)), main_hands(store, model, weighed)
 
     def weigh(page: Page) -> Finding | None:
         others = [writing for id_, writing in sorted(typical.items()) if id_ != page.id][:MAX_POOLED]

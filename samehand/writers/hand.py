@@ -1,40 +1,31 @@
-"""Linking a query and some stored pages into hands, as `group` would."""
+"""Every page in a query's hand: go through its neighbours, linking them as `group` would, until a stretch adds none."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
-import numpy as np
-
+from samehand.handwriting.description import pooled_short
 from samehand.handwriting.model import Model
-from samehand.handwriting.vectors import pool_signatures, quantise
+from samehand.handwriting.vectors import quantise
 from samehand.parallel import each_in_order
-from samehand.store.filters import equal
+from samehand.store.filters import INDEXED, equal
 from samehand.store.interface import Store
 from samehand.verification.calibration import load_cohort
 from samehand.verification.hits import Asked, verdict_of_hit
-from samehand.verification.samples import Sample, Writing, closest_parts
-from samehand.verification.stored import stored_parts
+from samehand.verification.samples import Sample, closest_parts
+from samehand.verification.sketches import Sketches
 from samehand.verification.verdicts import DUPLICATE
+from samehand.writers.chains import Chains, Judged
 from samehand.writers.decisions import read_rules
-from samehand.writers.linking import Linker, short_signatures
-from samehand.writers.partition import Member, Partition
+from samehand.writers.linking import Hand, Linker
 from samehand.writers.rules import Rules
 
+# A stretch is twice as long as what the last one added, within these bounds.
+MIN_STRETCH, MAX_STRETCH = 20, 400
+# The query's id among the pages. It sorts first, and so is always pooled.
+QUERY = ""
+ASKED = "it is one of the pages that were asked about"
 DECIDED = "a person has put it in this hand"
-
-
-def with_decided(rules: Rules, ids: Collection[str]) -> set[str]:
-    """These pages, and those that a person has put with any of them or given the same name."""
-    hands = {rules.hand[id_] for id_ in ids if id_ in rules.hand}
-    names = {rules.names[id_].key for id_ in ids if id_ in rules.names}
-    together = (id_ for id_, hand in rules.hand.items() if hand in hands)
-    return {*ids, *together, *(id_ for id_, name in rules.names.items() if name.key in names)}
-
-
-def decided_apart(rules: Rules, ids: set[str]) -> set[str]:
-    """The pages that a person has parted from any of these."""
-    parted = (other for sides in rules.apart for one, other in (sides, sides[::-1]) if not ids.isdisjoint(one))
-    return set().union(*parted) - ids
 
 
 def link_pages(
@@ -44,43 +35,65 @@ def link_pages(
     ids: Sequence[str],
     *,
     searched: int,
-    query: str,
-    earlier: Sequence[str],
-    joined: Sequence[Sequence[str]],
+    page: str | None,
+    given: Sequence[str],
+    excluded: Sequence[str],
 ) -> list[dict[str, Any]]:
-    """The links that the pages `ids` bring: each has ends `a` and `b`, and a verdict as a hit has.
+    """The `id` and the verdict of each page in the hand, each doubtful page, and each other scan of the query.
 
-    `query` is the id under which the samples go. `joined` are the pairs already made among it and the `earlier` pages.
+    `ids` lead the query's ranking. The samples are the stored `page`, or stand for the `given` pages, if either.
     A catalogue's names are not used: it may name a letter's author where a secretary wrote it.
     """
-    cohort, asked, pages = load_cohort(store), Asked(samples), store.pages([*earlier, *ids])
+    cohort, asked, rules = load_cohort(store), Asked(samples), read_rules(store)
+    sketches = Sketches(store, model, cohort, lambda parts: closest_parts(asked.parts[:1], parts)[1])
+    sketches.add(QUERY, asked.parts[0], pooled_short([sample.description for sample in samples]))
+    linker = Linker(sketches, cohort.hands_among(searched))
+    placing = Placing(linker, rules)
+    placing.add(QUERY, page or QUERY)
 
-    def is_copy(page_id: str) -> bool:
-        parts = stored_parts(store, model, [pages[page_id]]) if page_id in pages else {}
-        return page_id in parts and asked.is_scan_of(store, page_id, parts[page_id])
+    parts = sketches.parts(ids)
+    copies = list(compress(parts, each_in_order(lambda id_: asked.is_scan_of(store, id_, parts[id_]), parts)))
+    met, new, leading = {*excluded, *copies}, [id_ for id_ in ids if id_ not in copies], True
+    while True:
+        before = len(hand := linker.hand_of[QUERY].pages)
+        unmet = rules.with_decided([page or QUERY, *hand, *given]) - {QUERY, *met, *new}
+        placed = sorted(store.ids((INDEXED, equal("id", *unmet)))) if unmet else []
+        for id_ in (*new, *placed):
+            placing.add(id_, id_)
+        for id_ in sorted(given) if leading else ():
+            if id_ in linker.hand_of and linker.may_join(QUERY, id_):
+                linker.join(QUERY, id_)
+        met.update(new, unmet)
+        # The leading pages are tested, as in a plain search. Most hands have no others.
+        linker.link([(QUERY, id_) for id_ in new], [], test_all=leading)
+        linker.link([], [QUERY, *new, *placed], test_all=leading)
+        if not (gained := len(linker.hand_of[QUERY].pages) - before) and not placed:
+            break
+        centre = quantise(linker.centres([linker.hand_of[QUERY].side]))
+        stretch = min(max(2 * gained, MIN_STRETCH), MAX_STRETCH)
+        nearest = store.nearest_by_signature(model.id, centre, (~equal("id", *met),), stretch)
+        new, leading = [each.page.id for each in nearest], False
+    links: list[Judged] = [(QUERY, id_, {"verdict": "same", "reason": ASKED}) for id_ in given]
+    links += [(a, b, {"verdict": "same", "reason": DECIDED}) for a, b in placing.decided]
+    links += [(a, b, verdict_of_hit(finding)) for a, b, finding in (*linker.joins, *linker.doubts)]
+    found = dict.fromkeys(copies, verdict_of_hit(DUPLICATE)) | Chains(links, linker.likeness).hits(QUERY)
+    return [{"id": id_} | verdict for id_, verdict in found.items()]
 
-    def read(members: Sequence[Member]) -> dict[str, Writing]:
-        parts = stored_parts(store, model, [member for member in members if member.id != query])
-        own = {query: asked.parts[0]} if members[0].id == query else {}
-        return own | {page_id: closest_parts(asked.parts[:1], each)[1] for page_id, each in parts.items()}
 
-    copies = [page_id for page_id, copy in zip(ids, each_in_order(is_copy, ids), strict=True) if copy]
-    members = sorted(Member.of(page)._replace(writer=None) for page in pages.values() if page.id not in copies)
-    partition = Partition([Member("", query, "", None, None, None), *members], read_rules(store))
-    ends = [member.id for member in partition.entries]
-    decided = [(ends[hand.pages[0]], ends[page]) for hand in partition.hands() for page in hand.pages[1:]]
-    for pair in joined:
-        if all(end in partition.number for end in pair):
-            partition.join_if_allowed(*(partition.number[end] for end in pair))
+class Placing:
+    """Gives a linker its pages, joined as people have decided."""
 
-    shorts = short_signatures(store, model, partition, (equal("id", *pages),))
-    described = [sample.description for sample in samples]
-    amounts = [each.amount for each in described]
-    shorts[0] = quantise(pool_signatures(np.stack([each.short[0] for each in described]), amounts))
-    linker = Linker(partition, shorts, read, cohort, cohort.hands_among(searched))
-    linker.join_hands([0, *(partition.number[page_id] for page_id in ids if page_id in partition.number)])
-    return [
-        *({"a": query, "b": page_id} | verdict_of_hit(DUPLICATE) for page_id in copies),
-        *({"a": a, "b": b, "verdict": "same", "reason": DECIDED} for a, b in decided),
-        *({"a": link.a, "b": link.b} | verdict_of_hit(link.finding) for link in (*linker.joins, *linker.doubts)),
-    ]
+    def __init__(self, linker: Linker, rules: Rules) -> None:
+        self._linker, self._rules, self._firsts = linker, rules, dict[str, str]()
+        self.decided: list[tuple[str, str]] = []
+
+    def add(self, id_: str, stored_id: str) -> None:
+        self._linker.add(Hand([id_], ties := self._rules.ties(stored_id)))
+        for bond in self._rules.bonds(stored_id, ties):
+            first = self._firsts.setdefault(bond.label, id_)
+            if first != id_ and (bond.binding or self._linker.may_join(first, id_)):
+                self._linker.join(first, id_)
+                self.decided.append((first, id_))
+
+
+decided_apart = Rules.decided_apart

@@ -1,136 +1,173 @@
 """Join pages into hands: each hand, pooled, is judged against its neighbours until no two are the same."""
 
-import heapq
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from bisect import insort
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
-from more_itertools import chunked
 from numpy.typing import NDArray
 
 from samehand.handwriting.description import SHORT_LENGTH
-from samehand.handwriting.model import Model
-from samehand.handwriting.vectors import quantise
-from samehand.parallel import each_in_order
-from samehand.progress import Progress, no_progress
-from samehand.store.filters import Filter
-from samehand.store.interface import Store
-from samehand.verification.cohort import Cohort
-from samehand.verification.samples import MAX_POOLED, Writing, pool_writings
-from samehand.verification.verdicts import Finding, judge, may_be_same
-from samehand.writers.neighbours import nearest_neighbours
-from samehand.writers.partition import Hand, Member, Partition
-
-# The pages that stand for each of two hands.
-Sides = tuple[tuple[int, ...], tuple[int, ...]]
+from samehand.handwriting.vectors import pool_signatures
+from samehand.verification.bounds import Bounds, bounds
+from samehand.verification.samples import MAX_POOLED
+from samehand.verification.sketches import Side, Sketches
+from samehand.verification.verdicts import Finding, judge
+from samehand.writers.rules import Ties
 
 NEIGHBOURS = 3
-MAX_ROUNDS = 24  # each can halve the number of hands
-BATCH = 16
 
 
-@dataclass(frozen=True)
-class Link:
+@dataclass(eq=False)
+class Hand:
+    pages: list[str]  # their ids, in order
+    ties: Ties
+    failed_at: int = 0  # its size when it last failed a test
+
+    @property
+    def side(self) -> Side:
+        """The pages that stand for it, as `typical_pages`."""
+        return tuple(self.pages[:MAX_POOLED])
+
+    @property
+    def has_failed(self) -> bool:
+        """And has not grown enough since for its pool to say more."""
+        return len(self.side) <= self.failed_at and len(self.pages) < 2 * self.failed_at
+
+    def take(self, other: "Hand") -> None:
+        self.ties |= other.ties
+        for page in other.pages:
+            insort(self.pages, page)
+
+
+class Link(NamedTuple):
     """What was found of two hands, with the ids of the page of each that is most like the other."""
 
     a: str
     b: str
-    finding: Finding
+    finding: Finding  # without `information` if the signatures alone decided: the score is then the least it can be
 
 
 @dataclass
 class Linker:
-    partition: Partition
-    shorts: NDArray[np.int8]  # a row for each page
-    read: Callable[[Sequence[Member]], Mapping[str, Writing]]  # by id; a page that has gone is left out
-    cohort: Cohort
+    """It holds its hands in memory, so it is given a few hundred."""
+
+    sketches: Sketches
     rivals: float
-    progress: Progress = no_progress
+    hand_of: dict[str, Hand] = field(default_factory=dict)
     joins: list[Link] = field(default_factory=list)
     doubts: list[Link] = field(default_factory=list)  # a later join may have settled some
+    _bounds: dict[frozenset[Side], Bounds | None] = field(default_factory=dict)  # None once a pair is settled
+    _centres: dict[Side, NDArray[np.float32]] = field(default_factory=dict)
 
-    def join_hands(self, changed: Iterable[int]) -> None:
-        """Starting from the hands of the `changed` pages. The surest joins are made first."""
-        partition, tried = self.partition, set[Sides]()
-        for _ in range(MAX_ROUNDS):
-            proposed = sorted(self._neighbours({partition.hand_of[page] for page in changed}) - tried)
-            tried.update(proposed)
-            changed = []
-            for sides, link in sorted(self._judged(proposed), key=lambda each: (-each[1].finding.score, each[0])):
-                a, b = (partition.hand_of[side[0]] for side in sides)
-                # A hand that has grown meanwhile is judged as it now is, so that lookalikes cannot form a chain.
-                if partition.may_join(a, b) and (now := link if sides == _sides(a, b) else self._link(_sides(a, b))):
-                    if now.finding.verdict == "same":
-                        changed.append(partition.join(a, b).pages[0])
-                    (self.joins if now.finding.verdict == "same" else self.doubts).append(now)
-            if not changed:
-                return
+    def add(self, hand: Hand) -> None:
+        self.hand_of |= dict.fromkeys(hand.pages, hand)
 
-    def _neighbours(self, asking: set[Hand]) -> set[Sides]:
-        hands = self.partition.hands()
-        centres = self.shorts[[hand.pages[0] for hand in hands]]
-        for row, hand in enumerate(hands):
-            if len(hand.pages) > 1:
-                centres[row] = quantise(self.shorts[hand.pages].sum(axis=0, dtype=np.float32))
-        rows = np.flatnonzero([hand in asking for hand in hands])
-        return {
-            _sides(hands[row], hands[other])
-            for row, near in zip(rows.tolist(), nearest_neighbours(centres, NEIGHBOURS, rows).tolist(), strict=True)
-            for other in near
-            if other >= 0 and self.partition.may_join(hands[row], hands[other])
-        }
+    def hands(self, pages: Iterable[str]) -> list[Hand]:
+        return list(dict.fromkeys(self.hand_of[page] for page in pages))
 
-    def _judged(self, proposed: Sequence[Sides]) -> list[tuple[Sides, Link]]:
-        """Those that are the same, or doubtful."""
-        found, ordered = [], [proposed[index] for index in _near_together([(a[0], b[0]) for a, b in proposed])]
-        batches = each_in_order(lambda batch: [(sides, self._link(sides)) for sides in batch], chunked(ordered, BATCH))
-        for done, batch in enumerate(batches, 1):
-            found += [(sides, link) for sides, link in batch if link]
-            self.progress("Comparing hands", min(done * BATCH, len(proposed)), len(proposed))
-        return found
+    def join(self, one: str, other: str) -> None:
+        """The hands of two pages."""
+        small, large = sorted((self.hand_of[other], self.hand_of[one]), key=lambda hand: len(hand.pages))
+        if small is not large:
+            large.take(small)
+            self.hand_of |= dict.fromkeys(small.pages, large)
 
-    def _link(self, sides: Sides) -> Link | None:
-        """None unless the two are the same, or doubtful."""
-        a, b = (self.read([self.partition.entries[page] for page in side]) for side in sides)
-        if not (a and b):
+    def may_join(self, one: str, other: str) -> bool:
+        a, b = self.hand_of[one], self.hand_of[other]
+        return a is not b and a.ties.allow(b.ties)
+
+    def link(self, pairs: Collection[tuple[str, str]], asking: Collection[str], *, test_all: bool = False) -> None:
+        """Judge the hands of these pairs of pages, and the hands of the `asking` pages against their neighbours.
+
+        The joins that the signatures decide are made first, the most alike first, since each spares tests. A hand
+        that has grown is judged as it now is, so that lookalikes cannot form a chain. `test_all` has every join tested.
+        """
+        while pairs or asking:
+            pairs = self._by_likeness([*pairs, *self._neighbours(asking)])
+            asking = [a for a, b in pairs if self._settle(a, b, test=False, test_all=test_all)]
+            if not asking:
+                open_ = {pair: found for pair in pairs if (found := self._bounds.get(self._sides(*pair)))}
+                pairs = sorted(open_, key=lambda pair: -open_[pair].least.score)
+                if not (asking := [a for a, b in pairs if self._settle(a, b, test=True, test_all=test_all)]):
+                    return
+
+    def centres(self, sides: Sequence[Side]) -> NDArray[np.float32]:
+        """(sides, SHORT_LENGTH) of unit length; zeros for a hand whose pages have gone."""
+        if new := [side for side in dict.fromkeys(sides) if side not in self._centres]:
+            self.sketches.of([page for side in new for page in side])  # in a few reads
+        for side in new:
+            found = self.sketches.of(side).values()
+            shorts = np.array([each.short for each in found]).reshape(-1, SHORT_LENGTH)
+            self._centres[side] = pool_signatures(shorts, [each.writing.amount for each in found])
+        return np.array([self._centres[side] for side in sides]).reshape(-1, SHORT_LENGTH)
+
+    def likeness(self, one: str, other: str) -> float:
+        """Of two pages."""
+        a, b = self.centres([(one,), (other,)])
+        return float(a @ b)
+
+    def bounds(self, a: Side, b: Side) -> Bounds | None:
+        one, other = self.sketches.pooled(a), self.sketches.pooled(b)
+        return bounds(self.sketches.cohort, one, other, rivals=self.rivals) if one and other else None
+
+    def link_between(self, a: Side, b: Side, finding: Finding) -> Link:
+        return Link(self._most_like(a, b), self._most_like(b, a), finding)
+
+    def _neighbours(self, asking: Collection[str]) -> list[tuple[str, str]]:
+        if not asking:
+            return []
+        hands, pairs = self.hands(self.hand_of), []
+        own = self.hands(asking)
+        own_centres, centres = (self.centres([hand.side for hand in some]) for some in (own, hands))
+        for hand, scores in zip(own, own_centres @ centres.T, strict=True):
+            nearest = [hands[row] for row in np.argsort(-scores, kind="stable")[: NEIGHBOURS + 1]]
+            pairs += [(hand.pages[0], other.pages[0]) for other in nearest if other is not hand][:NEIGHBOURS]
+        return pairs
+
+    def _by_likeness(self, pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        firsts = (sorted(self.hand_of[page].pages[0] for page in pair) for pair in pairs if self.may_join(*pair))
+        distinct = sorted({(a, b) for a, b in firsts})
+        ends = self.centres([self.hand_of[page].side for pair in distinct for page in pair])
+        return [distinct[at] for at in np.argsort(-(ends[::2] * ends[1::2]).sum(axis=1), kind="stable")]
+
+    def _sides(self, one: str, other: str) -> frozenset[Side]:
+        return frozenset((self.hand_of[one].side, self.hand_of[other].side))
+
+    def _settle(self, one: str, other: str, *, test: bool, test_all: bool) -> bool:
+        """Whether it joined the hands of these two pages. Without `test`, a pair that needs one is left open."""
+        if not self.may_join(one, other):
+            return False
+        a, b = sorted(sides := self._sides(one, other))
+        if sides not in self._bounds:
+            self._bounds[sides] = self.bounds(a, b)
+        if not (found := self._bounds[sides]) or (found.undecided and not test):
+            return False
+        self._bounds[sides], finding = None, found.least
+        hands = self.hands([one, other])
+        # Likelier pairs come first, so two hands that have each failed with another are not worth a test.
+        if (found.undecided and not all(hand.has_failed for hand in hands)) or (test_all and finding.verdict == "same"):
+            finding = self._tested(a, b) or finding
+            for hand in hands if finding.verdict != "same" else ():
+                hand.failed_at = len(hand.pages)
+        if finding.verdict == "same":
+            self.joins.append(self.link_between(a, b, finding))
+            self.join(one, other)
+        elif finding.doubtful:
+            self.doubts.append(self.link_between(a, b, finding))
+        return finding.verdict == "same"
+
+    def _tested(self, a: Side, b: Side) -> Finding | None:
+        one, other, information = self.sketches.pooled(a), self.sketches.pooled(b), self.sketches.information(a, b)
+        if not (one and other and information):
             return None
-        one, other = pool_writings(list(a.values())), pool_writings(list(b.values()))
-        if not may_be_same(self.cohort, one, other):
-            return None
-        finding = judge(self.cohort, one, other, rivals=self.rivals)
-        if finding.verdict != "same" and not finding.doubtful:
-            return None
-        return Link(_most_like(other, a), _most_like(one, b), finding)
+        finding = judge(self.sketches.cohort, one, other, rivals=self.rivals, information=information)
+        # The clusterings are large, and only a report shows them.
+        return replace(finding, information=replace(information, clusterings=[]))
 
-
-def short_signatures(store: Store, model: Model, partition: Partition, where: Filter = ()) -> NDArray[np.int8]:
-    """A row for each page of the partition: zeros if the archive does not hold it."""
-    shorts = np.zeros((len(partition.entries), SHORT_LENGTH), np.int8)
-    for ids, batch in store.short_signatures(model.id, where):
-        rows = np.array([partition.number.get(page_id, -1) for page_id in ids], np.intp)
-        shorts[rows[rows >= 0]] = batch[rows >= 0]
-    return shorts
-
-
-def typical_pages(pages: Iterable[int]) -> tuple[int, ...]:
-    """The first few. Pages are numbered by a hash of their content, so those are a fair sample."""
-    return tuple(heapq.nsmallest(MAX_POOLED, pages))
-
-
-def _sides(a: Hand, b: Hand) -> Sides:
-    one, other = sorted([typical_pages(a.pages), typical_pages(b.pages)])
-    return one, other
-
-
-def _most_like(writing: Writing, pages: Mapping[str, Writing]) -> str:
-    return max(sorted(pages), key=lambda page_id: pages[page_id].signature @ writing.signature)
-
-
-def _near_together(pairs: Sequence[tuple[int, int]]) -> list[int]:
-    """An order of the pairs in which a page comes again while it is still in memory."""
-    from scipy.sparse import coo_array, csgraph
-
-    ends = np.array(pairs, np.intp).reshape(-1, 2).T
-    graph = coo_array((np.ones(len(pairs)), ends), (ends.max(initial=0) + 1,) * 2).tocsr()
-    places = np.argsort(csgraph.reverse_cuthill_mckee(graph))
-    return list(np.argsort(places[ends].max(axis=0), kind="stable").tolist())
+    def _most_like(self, side: Side, other: Side) -> str:
+        if len(side) == 1 or not (writing := self.sketches.pooled(other)):
+            return side[0]
+        pages = self.sketches.of(side)
+        return max(pages, key=lambda page: pages[page].writing.signature @ writing.signature, default=side[0])

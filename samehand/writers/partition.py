@@ -1,112 +1,117 @@
-"""An archive's pages, divided into hands, under what people have said of them."""
+"""An archive's pages, divided into hands, under what people have said of them. It is kept on disk."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from importlib import resources
+from sqlite3 import Connection
+from typing import Any, NamedTuple
 
 from samehand.page import Page
+from samehand.store.filters import storable
+from samehand.store.scratch import scratch_database
 from samehand.writer_names import writer_key
 from samehand.writers.applying import new_group
-from samehand.writers.rules import Rules
+from samehand.writers.rules import Bond, Rules, Ties
+
+# Of the bond of a stored group, which comes after people's and names.
+GROUP_RANK = 3
 
 
-class Member(NamedTuple):
-    """The little of a Page that grouping needs, since it holds them all. Entries sort by content."""
+class Summary(NamedTuple):
+    """Of a hand."""
 
-    fingerprint: str
-    id: str
-    ink_key: str
-    writer: str | None  # the catalogue's
-    group: str | None
-    group_name: str | None
-    shelfmark: str | None = None
-
-    @classmethod
-    def of(cls, page: Page) -> Self:
-        content = page.fingerprint or page.id
-        return cls(content, page.id, page.ink_key, page.writer, page.group, page.group_name, page.shelfmark)
-
-
-@dataclass(eq=False, slots=True)
-class Hand:
-    pages: list[int]
-    names: frozenset[str] = frozenset()  # the keys of its pages' attested writers
-    given_name: str | None = None
-    barred: list[int] = field(default_factory=list)  # pages that it must not be joined to
+    key: str
+    size: int
+    ties: Ties
 
 
 class Partition:
-    """Pages are numbered as in `entries`. They start alone, except as names and decisions say."""
+    """Pages start alone, except as names and decisions say."""
 
-    def __init__(self, entries: Sequence[Member], rules: Rules) -> None:
-        self.entries = entries
-        self.number = {entry.id: page for page, entry in enumerate(entries)}
-        self.hand_of = [Hand([page]) for page in range(len(entries))]
-        for hand, entry in zip(self.hand_of, entries, strict=True):
-            if name := rules.names.get(entry.id):
-                hand.given_name, hand.names = name.text, frozenset([name.key])
-            elif entry.writer:
-                hand.names = frozenset([writer_key(entry.writer, entry.shelfmark)]) - rules.rejected.get(
-                    entry.id, set()
-                )
-        for pages in map(self._numbers, rules.together()):
-            for page in pages:
-                self.join(self.hand_of[pages[0]], self.hand_of[page])
-        taken_out: set[int] = set()
-        for out, left in (map(self._numbers, sides) for sides in rules.apart):
-            taken_out.update(out)
-            for hand in {self.hand_of[page] for page in out}:
-                hand.barred += left
-        first: dict[str, int] = {}
-        for page in sorted(range(len(entries)), key=taken_out.__contains__):
-            for key in self.hand_of[page].names:
-                self.join_if_allowed(first.setdefault(key, page), page)
+    def __init__(self, database: Connection, rules: Rules) -> None:
+        self.database, self.rules = database, rules
 
-    def _numbers(self, ids: Iterable[str]) -> list[int]:
-        return sorted(self.number[page_id] for page_id in ids if page_id in self.number)
+    def __contains__(self, page: str) -> bool:
+        return bool(self.database.execute("SELECT 1 FROM pages WHERE id = ?", (page,)).fetchone())
 
-    def hands(self) -> list[Hand]:
-        return list(dict.fromkeys(self.hand_of))
+    def add(self, pages: Iterable[Page], *, grouped: bool = False) -> None:
+        """Pages that are not here yet. With `grouped`, those of one group are joined too, where that is allowed."""
+        execute = self.database.execute
+        for page in pages:
+            ties = self.rules.ties(page.id, writer_key(page.writer, page.shelfmark) if page.writer else None)
+            stored = json.dumps([page.group, page.group_name, page.alone])
+            if execute("INSERT OR IGNORE INTO pages VALUES (?1, ?1, ?2, ?3)", (page.id, page.group, stored)).rowcount:
+                execute("INSERT INTO hands VALUES (?, 1, ?)", (page.id, ties.to_json()))
+                bonds = self.rules.bonds(page.id, ties)
+                bonds += [Bond(GROUP_RANK, f"group {page.group}")] if grouped and page.group else []
+                for rank, label, binding in bonds:
+                    execute("INSERT INTO bonds VALUES (?, ?, ?, ?)", (rank, storable(label), page.id, binding))
+        for _, label, id_, binding in execute("SELECT * FROM bonds ORDER BY rank, page"):
+            execute("INSERT OR IGNORE INTO firsts VALUES (?, ?)", (label, id_))
+            (first,) = execute("SELECT page FROM firsts WHERE label = ?", (label,)).fetchone()
+            self.join(first, id_, only_if_allowed=not binding)
+        execute("DELETE FROM bonds")
 
-    def may_join(self, a: Hand, b: Hand) -> bool:
-        if a is b or (a.names and b.names and not a.names & b.names):
-            return False
-        return not any(self.hand_of[page] is other for hand, other in ((a, b), (b, a)) for page in hand.barred)
+    def hand_of(self, page: str) -> Summary:
+        query = "SELECT key, size, ties FROM pages JOIN hands ON key = hand WHERE id = ?"
+        key, size, ties = self.database.execute(query, (page,)).fetchone()
+        return Summary(key, size, Ties.from_json(ties))
 
-    def join_if_allowed(self, one: int, other: int) -> None:
-        if self.may_join(self.hand_of[one], self.hand_of[other]):
-            self.join(self.hand_of[one], self.hand_of[other])
+    def pages_of(self, hand: str, limit: int) -> list[str]:
+        query = "SELECT id FROM pages WHERE hand = ? ORDER BY id LIMIT ?"
+        return [id_ for (id_,) in self.database.execute(query, (hand, limit))]
 
-    def join(self, a: Hand, b: Hand) -> Hand:
-        if a is not b:
-            a, b = (a, b) if len(a.pages) >= len(b.pages) else (b, a)
-            a.pages += b.pages
-            a.barred += b.barred
-            a.names, a.given_name = a.names | b.names, a.given_name or b.given_name
-            for page in b.pages:
-                self.hand_of[page] = a
-        return a
+    def may_join(self, one: str, other: str) -> bool:
+        a, b = self.hand_of(one), self.hand_of(other)
+        return a.key != b.key and a.ties.allow(b.ties)
 
-    def changes(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """The fields to store, for each page on which they differ."""
-        groups = self._group_ids()
-        for entry, hand in zip(self.entries, self.hand_of, strict=True):
-            if (entry.group, entry.group_name) != (groups.get(hand), hand.given_name):
-                yield entry.id, {"group": groups.get(hand), "group_name": hand.given_name}
+    def join(self, one: str, other: str, *, only_if_allowed: bool = False) -> None:
+        """The hands of two pages."""
+        small, large = sorted((self.hand_of(other), self.hand_of(one)), key=lambda hand: hand.size)
+        if small.key != large.key and (not only_if_allowed or large.ties.allow(small.ties)):
+            execute, joined = self.database.execute, (large.size + small.size, (large.ties | small.ties).to_json())
+            execute("UPDATE pages SET hand = ? WHERE hand = ?", (large.key, small.key))
+            execute("UPDATE hands SET size = ?, ties = ? WHERE key = ?", (*joined, large.key))
+            execute("DELETE FROM hands WHERE key = ?", (small.key,))
 
-    def _group_ids(self) -> dict[Hand, str]:
-        """An id stays with the hand that has most of its pages."""
-        overlaps = Counter((hand, entry.group) for entry, hand in zip(self.entries, self.hand_of, strict=True))
-        groups: dict[Hand, str] = {}
-        taken: set[str] = set()
-        for (hand, group), _ in overlaps.most_common():
-            if group and len(hand.pages) > 1 and hand not in groups and group not in taken:
-                groups[hand] = group
-                taken.add(group)
-        taken |= {group for _, group in overlaps if group}
-        for hand in self.hands():
-            if len(hand.pages) > 1 and hand not in groups:
-                groups[hand] = new_group(self.entries[min(hand.pages)].fingerprint, taken)
-                taken.add(groups[hand])
-        return groups
+    def sizes(self) -> tuple[int, int]:
+        """The hands of several pages, and those of one."""
+        several, lone = self.database.execute("SELECT total(size > 1), total(size = 1) FROM hands").fetchone()
+        return int(several), int(lone)
+
+    def changes(
+        self, taken: Callable[[str], bool] = lambda _: False
+    ) -> Iterator[tuple[str, str | None, dict[str, Any]]]:
+        """Hand by hand, each page that has to change: its id, its old group and its new fields.
+
+        `taken` says whether a group's id is in use on pages that are not here.
+        """
+        self._give_ids(taken)
+        for id_, old_group, stored, ties, group in self.database.execute(
+            "SELECT pages.id, old_group, stored, ties, groups.id FROM pages"
+            " JOIN hands ON key = pages.hand LEFT JOIN groups USING (hand) ORDER BY pages.hand, pages.id"
+        ):
+            fields = {"group": group, "group_name": Ties.from_json(ties).given_name, "alone": not group}
+            if json.loads(stored) != list(fields.values()):
+                yield id_, old_group, fields
+
+    def _give_ids(self, taken: Callable[[str], bool]) -> None:
+        """An id stays with the hand that has most of its pages. One that no hand keeps is not given to another."""
+        execute = self.database.execute
+        execute(
+            "INSERT OR IGNORE INTO groups SELECT old_group, hand FROM pages JOIN hands ON key = hand"
+            " WHERE old_group IS NOT NULL AND size > 1 GROUP BY hand, old_group ORDER BY count(*) DESC, min(id)"
+        )
+        execute("INSERT OR IGNORE INTO groups SELECT DISTINCT old_group, NULL FROM pages WHERE old_group IS NOT NULL")
+        query = "SELECT key FROM hands WHERE size > 1 AND NOT EXISTS (SELECT 1 FROM groups WHERE hand = key)"
+        for (hand,) in execute(f"{query} ORDER BY key"):
+            group = new_group(self.pages_of(hand, 1)[0], ())
+            while taken(group) or not execute("INSERT OR IGNORE INTO groups VALUES (?, ?)", (group, hand)).rowcount:
+                group = new_group(group, ())
+
+
+@contextmanager
+def empty_partition(rules: Rules) -> Iterator[Partition]:
+    with scratch_database(resources.files(__package__).joinpath("partition.sql").read_text()) as database:
+        yield Partition(database, rules)

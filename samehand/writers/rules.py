@@ -1,7 +1,10 @@
 """What a log of decisions comes to. A later decision outranks an earlier one."""
 
-from collections.abc import Iterable
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from samehand.writers.log import Decision, withdrawals
@@ -14,6 +17,42 @@ MAX_ANCHORS = 3
 class Name(NamedTuple):
     text: str
     key: str
+
+
+class Ties(NamedTuple):
+    """What names and decisions say of the pages of one hand."""
+
+    names: frozenset[str] = frozenset()  # the keys of their attested writers
+    given_name: str | None = None
+    # Places in `Rules.apart`: where they were taken out, and where they were left.
+    out: frozenset[int] = frozenset()
+    left: frozenset[int] = frozenset()
+
+    def allow(self, other: "Ties") -> bool:
+        """Whether the two hands may be joined."""
+        if self.names and other.names and self.names.isdisjoint(other.names):
+            return False
+        return self.out.isdisjoint(other.left) and self.left.isdisjoint(other.out)
+
+    def __or__(self, other: "Ties") -> "Ties":
+        name = self.given_name or other.given_name
+        return Ties(self.names | other.names, name, self.out | other.out, self.left | other.left)
+
+    def to_json(self) -> str | None:
+        return json.dumps(self, default=sorted) if any(self) else None
+
+    @classmethod
+    def from_json(cls, text: str | None) -> "Ties":
+        names, given_name, out, left = json.loads(text) if text else cls()
+        return cls(frozenset(names), given_name, frozenset(out), frozenset(left))
+
+
+class Bond(NamedTuple):
+    """Pages with one label start in one hand. Bonds are followed by rising rank."""
+
+    rank: int
+    label: str
+    binding: bool = False  # even where their ties do not allow it
 
 
 @dataclass
@@ -34,6 +73,44 @@ class Rules:
         for page, hand in self.hand.items():
             hands.setdefault(hand, []).append(page)
         return list(hands.values())
+
+    def put_with(self, pages: Collection[str]) -> list[str]:
+        """The other pages that a person has put with any of these. Some may have been removed, and may return."""
+        hands = {self.hand[page] for page in pages if page in self.hand}
+        return [page for page, hand in self.hand.items() if hand in hands and page not in pages] if hands else []
+
+    def with_decided(self, pages: Iterable[str]) -> set[str]:
+        """These pages, and those that a person has put with any of them or given the same name."""
+        own = set(pages)
+        keys = {self.names[page].key for page in own if page in self.names}
+        return {*own, *self.put_with(own), *(page for page, name in self.names.items() if name.key in keys)}
+
+    def decided_apart(self, pages: set[str]) -> set[str]:
+        """The pages that a person has parted from any of these."""
+        sides = (each for pair in self.apart for each in (pair, pair[::-1]))
+        return set().union(*(other for one, other in sides if not pages.isdisjoint(one))) - pages
+
+    def ties(self, page: str, catalogued: str | None = None) -> Ties:
+        """Of a page by itself. `catalogued` is the key of the writer that its catalogue names."""
+        out, left = (frozenset(side.get(page, ())) for side in self._partings)
+        if name := self.names.get(page):
+            return Ties(frozenset([name.key]), name.text, out, left)
+        return Ties(frozenset([catalogued] if catalogued else []) - self.rejected.get(page, set()), None, out, left)
+
+    def bonds(self, page: str, ties: Ties) -> list[Bond]:
+        """A page that was taken out comes last to its name, so that the name stays with the pages that it left."""
+        decided = [Bond(0, f"hand {self.hand[page]}", binding=True)] if page in self.hand else []
+        return decided + [Bond(2 if ties.out else 1, f"name {key}") for key in ties.names]
+
+    @cached_property
+    def _partings(self) -> list[dict[str, list[int]]]:
+        """`Ties.out` and `Ties.left`."""
+        places: list[dict[str, list[int]]] = [defaultdict(list), defaultdict(list)]
+        for place, sides in enumerate(self.apart):
+            for side, of_page in zip(sides, places, strict=True):
+                for page in side:
+                    of_page[page].append(place)
+        return places
 
     def fields(self, page: str) -> dict[str, Any]:
         """Those of Page."""

@@ -19,6 +19,7 @@ from samehand.errors import SamehandError
 from samehand.queues import submitting, tasks
 from samehand.queues.board import BACKGROUND, INGEST, VERIFY, Board, queue_status
 from samehand.queues.submitting import Batch, Job
+from samehand.writers import blocks, jobs
 from tests.ingest.test_local_runner import FAULTS
 from tests.web.conftest import serving
 from tests.workers import Workers, database, to_the_last_digit, wait_until
@@ -54,6 +55,16 @@ def test_ingest_refit_and_search_on_workers_equal_the_local_ones(loaded, ingeste
         assert all(page.matched for page in remote.store.scan() if page.status == "indexed")
 
 
+def test_grouping_and_the_whole_hand_run_on_the_workers(loaded, ingested, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_PAGES", 8)
+    monkeypatch.setattr(jobs, "STEPS", {})  # so that this process can run none
+    with Archive(loaded.location, broker=loaded.broker) as remote, Archive(ingested) as local:
+        assert remote.regroup() == {"groups": 12, "alone": 0, "joined": 0, "left": 0, "moved": 0}
+        query = local.store.find(limit=1)[0].id
+        ours, theirs = (each.search(query, whole_hand=True)[0]["hits"] for each in (remote, local))
+        assert len(ours) > 1 and [{**hit, "group": None} for hit in ours] == to_the_last_digit(theirs)
+
+
 def test_health_check_sees_this_hosts_worker(loaded, idle, samehand):
     assert samehand("worker", "verify", "--check", "--broker", loaded.broker).status == 0
     assert samehand("worker", "verify", "--check", "--broker", idle.broker).status == 1
@@ -64,7 +75,7 @@ def test_search_goes_ahead_of_matching_and_ingest_that_were_queued_first(idle, a
     with closing(Job(idle.broker, archive.store.location)) as job:
         job._send(tasks.INDEX, INGEST, Batch({"tasks": []}, 7))
         queues = [BACKGROUND, BACKGROUND, BACKGROUND, VERIFY]
-        sent = [job._send(tasks.MATCH, queue, Batch({"ids": ids}, 3)) for queue in queues]
+        sent = [job._send(tasks.GROUP, queue, Batch({"step": "match", "ids": ids}, 3)) for queue in queues]
         assert queue_status(idle.broker) == {"ingest": 7, "verify": 12, "ingest_workers": 0, "verify_workers": 0}
         idle.start("verify")
         ended = {id: answer["date_done"] for id, answer in job._results.get_many(sent, timeout=120, interval=0.05)}

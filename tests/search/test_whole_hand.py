@@ -5,7 +5,7 @@ import pytest
 
 from samehand import Archive, HandQuery, UsageError
 from samehand.generated import generate_page
-from samehand.search import whole_hand
+from samehand.writers import hand
 from tests.sheets import in_process
 
 PROLIFIC = 30
@@ -38,7 +38,7 @@ def sheets(writer, numbers):
 
 
 def test_every_page_is_given_however_many_with_the_pages_that_link_it(archive, monkeypatch):
-    monkeypatch.setattr(whole_hand, "MIN_STRETCH", 4)
+    monkeypatch.setattr(hand, "MIN_STRETCH", 4)
     (record,) = archive.search(generate_page(1, 99), whole_hand=True, top=3)
     assert same(record) == sheets(1, range(1, PROLIFIC + 1))
     assert (record["whole_hand"], record["more"], record["next_offset"]) == (True, False, None)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
+from samehand.handwriting.graphemes.clusters import sequential_clusters
 from samehand.verification.cohort import LOOKALIKES, MAX_LOOKALIKE, RIDGE, Cohort, partial_correlations
-from samehand.verification.information import JointClusters, mutual_information
+from samehand.verification.information import JOINING, JointClusters, mutual_information, whitened
 from samehand.verification.published import ratio_of_normals
 
 
@@ -27,6 +28,15 @@ def test_information_is_the_entropy_of_clusters_less_that_given_the_page():
     expected = entropy(of_a + of_b, base=2) - (90 * entropy(of_a, base=2) + 40 * entropy(of_b, base=2)) / 130
     assert found.bits == pytest.approx(expected)
     assert found.adjusted == mutual_information(b, a).adjusted
+
+
+def test_joint_clusters_are_sequential_clusters():
+    rng = np.random.default_rng(5)
+    a, b = (unit(rng.normal(size=(count, 10)) @ rng.normal(size=(10, 64))) for count in (300, 120))
+    a, b = sorted((a, b), key=np.ndarray.tobytes)
+    (joint,), order = mutual_information(a, b, orders=1).clusterings, np.random.default_rng(0).permutation(420)
+    expected = sequential_clusters(whitened(np.concatenate([a, b]))[order], JOINING["graphemes"])
+    assert 10 < expected.max() < 300 and np.array_equal(np.concatenate([joint.a, joint.b])[order], expected)
 
 
 def test_information_by_chance_is_the_mean_over_random_deals():

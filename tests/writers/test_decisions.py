@@ -12,7 +12,7 @@ from samehand import Archive, ArchiveError, NotFound, StoredQuery, UsageError
 from samehand.store.filters import equal
 from samehand.writers import applying, decisions
 from samehand.writers.log import read_log
-from samehand.writers.partition import Member, Partition
+from samehand.writers.partition import empty_partition
 from tests.store.test_stores import made_up
 
 IDS = [*(f"{letter}{number}" for letter in "abc" for number in range(3)), "z0", "z1"]
@@ -48,13 +48,10 @@ def names(archive):
     return {page["id"]: (page["writer"], page["writer_from"]) for page in archive.pages()["pages"] if page["writer"]}
 
 
-def partition(archive):
-    return Partition(sorted(map(Member.of, archive.store.scan())), decisions.read_rules(archive.store))
-
-
 def may_join(archive, a, b):
-    found = partition(archive)
-    return found.may_join(found.hand_of[found.number[a]], found.hand_of[found.number[b]])
+    with empty_partition(decisions.read_rules(archive.store)) as partition:
+        partition.add(archive.store.scan())
+        return partition.may_join(a, b)
 
 
 def test_a_persons_name_outranks_the_catalogue_and_returns_with_a_removed_page(location):
@@ -112,7 +109,9 @@ def test_assigning_a_page_vouches_for_it_alone_and_taking_it_out_overrules_the_c
     small.assign("A", ["a0", "z0"])
     assert [names(small)[id_][1] for id_ in ("a0", "a1", "a2", "z0")] == ["person", "catalogue", "inferred", "person"]
     (together,) = decisions.read_rules(small.store).together()
-    assert len(together) == 3 and not dict(partition(small).changes()).keys() & together
+    with empty_partition(decisions.read_rules(small.store)) as partition:
+        partition.add(small.store.scan())
+        assert len(together) == 3 and not {id_ for id_, *_ in partition.changes()}.intersection(together)
     small.undo()
     small.store.update({"a0": {"writer": "Jones"}})
     assert names(small) == {"a0": ("Jones", "catalogue"), "a1": ("Smith", "catalogue")}

@@ -1,15 +1,20 @@
+import json
 import shutil
 
 import cv2
-import numpy as np
 import pytest
 
 from samehand import Archive
 from samehand.generated import generate_page
+from samehand.progress import no_progress
 from samehand.store.interface import Match
 from samehand.verification import verdicts
-from samehand.writers import neighbours
-from samehand.writers.grouping import group_records
+from samehand.writers import blocks, grouping
+from samehand.writers.grouping import group_archive
+from samehand.writers.jobs import run_step
+from samehand.writers.linking import NEIGHBOURS
+from samehand.writers.listing import group_records
+from samehand.writers.partition import Partition
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +29,13 @@ def grouped_folder(scans, tmp_path_factory):
 @pytest.fixture
 def grouped(grouped_folder, tmp_path):
     with Archive(shutil.copytree(grouped_folder, tmp_path / "archive")) as archive:
+        yield archive
+
+
+@pytest.fixture
+def ungrouped(grouped_folder, tmp_path):
+    with Archive(shutil.copytree(grouped_folder, tmp_path / "ungrouped")) as archive:
+        archive.store.update({id_: {"group": None} for id_ in archive.store.ids()})
         yield archive
 
 
@@ -138,23 +150,72 @@ def test_review_starts_with_the_page_that_does_not_belong(grouped):
     assert (odd["id"], odd["verdict"], len(others)) == (first["04-01"]["id"], "different", 3)
 
 
-def test_neighbours_are_exact_in_a_small_archive():
-    shorts = np.random.default_rng(0).integers(-100, 100, (1300, 256)).astype(np.int8)
-    products = shorts.astype(float) @ shorts.T
-    np.fill_diagonal(products, -np.inf)
-    found = neighbours.nearest_neighbours(shorts, 3)
-    assert np.array_equal(np.take_along_axis(products, found, 1), -np.sort(-products)[:, :3])
-    assert neighbours.nearest_neighbours(shorts[:2], 3).tolist() == [[1, -1, -1], [0, -1, -1]]
+def test_groups_do_not_depend_on_blocks_workers_or_jobs_that_run_twice(grouped, ungrouped, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_PAGES", 5)  # which cuts most hands in two
+
+    def twice_and_backwards(step, batches):
+        results = [run_step(ungrouped.store, step, **batch) for batch in batches for _ in range(2)]
+        assert results[::2] == results[1::2]
+        return reversed(json.loads(json.dumps(results[::2])))
+
+    group_archive(ungrouped.store, twice_and_backwards, no_progress)
+    assert groups(ungrouped) == groups(grouped)
+    ungrouped.store.update({id_: {"group": None} for id_ in ungrouped.store.ids()})
+    ungrouped.regroup(workers=2)
+    assert groups(ungrouped) == groups(grouped)
 
 
-def test_neighbours_are_found_by_searching_a_few_cells_of_a_large_one(monkeypatch):
-    monkeypatch.setattr(neighbours, "CELL", 40)
-    monkeypatch.setattr(neighbours, "PROBES", 12)
-    monkeypatch.setattr(neighbours, "BLOCK", 1500)
-    rng = np.random.default_rng(1)
-    shorts = (20 * (rng.normal(size=(2000, 1, 256)) + 0.7 * rng.normal(size=(2000, 2, 256)))).reshape(4000, 256)
-    shorts = shorts.clip(-127, 127).astype(np.int8)
-    right = neighbours.nearest_neighbours(shorts, 1)[:, 0] == np.arange(4000) ^ 1
-    assert 0.85 < right.mean() < 1
-    missed = np.flatnonzero(~right)[:100]  # so few are asked of every cell
-    assert np.array_equal(neighbours.nearest_neighbours(shorts, 1, missed)[:, 0], missed ^ 1)
+def test_decisions_hold_across_blocks(grouped, monkeypatch):
+    first = state(grouped)
+    grouped.take_out(first["04-02"]["id"])
+    grouped.name(first["05-01"]["group"], "Ann")
+    expected = state(grouped)
+    monkeypatch.setattr(blocks, "BLOCK_PAGES", 4)
+    grouped.regroup(workers=1)
+    assert state(grouped) == expected
+
+
+@pytest.mark.parametrize("stage", ["Comparing hands", "Storing groups"])
+def test_a_stopped_grouping_loses_nothing(grouped, tmp_path, monkeypatch, stage):
+    def stop(now, done, total):
+        if now == stage:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(grouping, "WRITE_BATCH", 1)
+    grouped.name(state(grouped)["01-01"]["group"], "Ann")
+    before = state(grouped)
+    add(grouped, tmp_path / "new", [(1, 4), (20, 1), (20, 2)], match=False)
+    with pytest.raises(KeyboardInterrupt):
+        grouped.regroup(progress=stop)
+    assert {name: state(grouped)[name]["group"] for name in before} == {name: before[name]["group"] for name in before}
+    grouped.ingest(tmp_path / "new")
+    now = state(grouped)
+    assert now["01-04"]["writer"] == "Ann" and now["20-01"]["group"] == now["20-02"]["group"] is not None
+
+
+def test_an_ingest_reads_only_the_hands_near_its_pages(grouped, tmp_path, monkeypatch):
+    read, add_pages = [], Partition.add
+
+    def counting(partition, pages, **options):
+        add_pages(partition, (read.append(page.id) or page for page in pages), **options)
+
+    monkeypatch.setattr(Partition, "add", counting)
+    add(grouped, tmp_path / "new", [(1, 4)])
+    assert groups(grouped)["01-04"] == groups(grouped)["01-01"]
+    assert 4 <= len(read) <= 4 + 3 * NEIGHBOURS
+    assert [page.source[-9:-4] for page in grouped.store.scan() if page.matched] == ["01-04"]
+    read.clear()
+    grouped.ingest(tmp_path / "new", match=True)
+    assert not read and all(page.matched for page in grouped.store.scan())
+
+
+def test_an_ingest_follows_names_and_decisions_to_pages_that_are_no_neighbours(grouped, tmp_path):
+    first = state(grouped)
+    grouped.store.update({first["07-01"]["id"]: {"writer": "Cyd"}})
+    grouped.take_out(first["02-03"]["id"])
+    add(grouped, tmp_path / "new", [(2, 4), (21, 1)], match=False)
+    grouped.store.update({state(grouped)["21-01"]["id"]: {"writer": "CYD"}})
+    grouped.ingest(tmp_path / "new")
+    now = groups(grouped)
+    assert now["21-01"] == now["07-02"] == first["07-01"]["group"]
+    assert now["02-04"] and now["02-03"] != now["02-01"] == first["02-01"]["group"]
