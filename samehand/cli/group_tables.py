@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from samehand.cli.output import leaf, plain, plural, print_table
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     )
 
 MAX_LEAVES = 10**6
+MAX_EXAMPLES = 3
 NO_GROUP = {"indexed": "(in no group)", "skipped": "(no handwriting)", "failed": "(not read)"}
 
 
@@ -78,9 +81,10 @@ def show_history(decisions: list[DecisionRecord], top: int) -> None:
 
 
 def show_pages(records: Iterable[PageRecord], top: int) -> None:
-    rows = [[page["id"], page["writer"], page["shelfmark"], place(page)] for page in records]
-    print_count(len(rows), "page", top, " in no group")
-    print_table(["id", "writer", "shelfmark", "page"], rows[:top])
+    pages = iter(records)
+    rows = [[page["id"], page["writer"], page["shelfmark"], place(page)] for page in islice(pages, top)]
+    print_count(len(rows) + sum(1 for _ in pages), "page", top, " in no group")
+    print_table(["id", "writer", "shelfmark", "page"], rows)
 
 
 def show_writer(profiles: list[WriterProfile], top: int) -> None:
@@ -100,7 +104,7 @@ def show_writer(profiles: list[WriterProfile], top: int) -> None:
 
 def show_groups(archive: Archive, records: Iterable[GroupRecord], top: int, *, whole: bool) -> None:
     """With `whole`, the leaves of their volume are all listed, whether or not the hand changes."""
-    groups: dict[str, list[str]] = {}
+    sizes, examples = Counter[str](), dict[str, list[str]]()
     writers: dict[str, str] = {}
     volumes, alone = dict[str, str](), 0
     for record in records:
@@ -109,13 +113,15 @@ def show_groups(archive: Archive, records: Iterable[GroupRecord], top: int, *, w
         if not (group := record["group"]):
             alone += 1
             continue
-        groups.setdefault(group, []).append(leaf(os.path.basename(record["source"]), record["page"]))
+        sizes[group] += 1
+        if sizes[group] <= MAX_EXAMPLES:
+            examples.setdefault(group, []).append(leaf(os.path.basename(record["source"]), record["page"]))
         if record["writer"]:
             writers.setdefault(group, record["writer"])
-    grouped = sum(map(len, groups.values()))
-    print(f"{plural(len(groups), 'candidate writer')} with {plural(grouped, 'page')}; {plural(alone, 'page')} alone.")
-    largest = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))
-    rows = [[group, len(pages), writers.get(group), "; ".join(pages[:3])] for group, pages in largest[:top]]
+    grouped = sizes.total()
+    print(f"{plural(len(sizes), 'candidate writer')} with {plural(grouped, 'page')}; {plural(alone, 'page')} alone.")
+    largest = sorted(sizes, key=lambda group: (-sizes[group], group))
+    rows = [[group, sizes[group], writers.get(group), "; ".join(examples[group])] for group in largest[:top]]
     print_table(["group", "pages", "writer", "such as"], rows)
     runs: list[list[object]] = []
     for volume, page in sorted(volumes.items()):
@@ -134,5 +140,5 @@ def show_groups(archive: Archive, records: Iterable[GroupRecord], top: int, *, w
     if runs:
         headers = ["volume", "from", "to", "pages", "group", "writer"]
         print_table(headers, runs if whole else runs[:top], title="\nWhere the hand changes:")
-    if max(len(groups), 0 if whole else len(runs)) > top:
+    if max(len(sizes), 0 if whole else len(runs)) > top:
         print(f"Each table stops at {top} rows. --show with --top N, --volume or --json gives the rest.")

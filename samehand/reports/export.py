@@ -4,11 +4,10 @@ import csv
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TextIO
-
-from more_itertools import chunked
 
 from samehand.errors import UsageError
 from samehand.records import Location, Output, SearchRecord, page_record, several
@@ -19,6 +18,7 @@ from samehand.reports.tei import write_tei
 from samehand.saving import CSV, JSON_LINES, MANIFEST, TEI, whole_file
 from samehand.store.filters import INDEXED, Filter, equal, inside, present
 from samehand.store.interface import Store
+from samehand.store.scratch import scratch_database
 from samehand.store.selection import one_page
 
 Row = dict[str, Any]
@@ -32,7 +32,6 @@ FIRST_COLUMNS = (
 )
 # A spreadsheet takes a cell that starts with one of these for a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
-BATCH = 1000
 
 
 def page_rows(store: Store, where: Filter) -> Iterator[Row]:
@@ -41,14 +40,14 @@ def page_rows(store: Store, where: Filter) -> Iterator[Row]:
 
 def group_rows(store: Store, where: Filter) -> Iterator[Row]:
     """The pages that are in a group, largest group first."""
-    members: dict[str | None, list[str]] = {}
-    for page in store.scan((INDEXED, present("group"), *where)):
-        members.setdefault(page.group, []).append(page.id)
-    in_order = (page_id for ids in sorted(members.values(), key=len, reverse=True) for page_id in ids)
-    for ids in chunked(in_order, BATCH):
-        pages = store.pages(ids)
-        for page in (pages[page_id] for page_id in ids if page_id in pages):
-            yield {**page_record(page), "group_name": page.group_name, "group_size": len(members.get(page.group, ()))}
+    with scratch_database("CREATE TABLE pages (hand, record)") as database:
+        pages = store.scan((INDEXED, present("group"), *where))
+        rows = ((page.group, json.dumps({**page_record(page), "group_name": page.group_name})) for page in pages)
+        database.executemany("INSERT INTO pages VALUES (?, ?)", rows)
+        sizes = "SELECT hand, count(*) AS size, min(rowid) AS first FROM pages GROUP BY hand"
+        query = f"SELECT record, size FROM pages JOIN ({sizes}) USING (hand) ORDER BY size DESC, first, pages.rowid"
+        for record, size in database.execute(query):
+            yield json.loads(record) | {"group_size": size}
 
 
 def hit_rows(records: Iterable[SearchRecord], verdicts: Collection[str] = ()) -> Iterator[Row]:
@@ -111,19 +110,20 @@ def export_chosen(
     if volume_of:
         page = one_page(store, os.fspath(volume_of))
         where = (*where, equal("volume", page.volume) if page.volume else equal("id", page.id))
-    hands = volumes_by_hand(store, where) if name == "hands" or format == "tei" else []
-    if not isinstance(what, str):
-        rows = hit_rows(what, verdicts)
-    elif name != "hands" and format != "tei":
-        rows = (page_rows if name == "pages" else group_rows)(store, where)
-    elif not hands:
-        raise UsageError("None of these pages has a writer or a group, so there are no hands to export.")
-    elif format == "iiif":  # never with embedded images, which the specification does not allow
-        rows, base_url = (dict(page_record(page)) for page in pages_in(hands)), base_url or UNPUBLISHED
-    else:
-        rows = run_rows(hands)
-    how = {"base_url": base_url, "image_url": image_url, "hands": hands}
-    return export(store, map(edit, rows), output, format=format, title=f"{Path(store.location).name}: {name}", **how)
+    with volumes_by_hand(store, where) if name == "hands" or format == "tei" else nullcontext(()) as hands:
+        if not isinstance(what, str):
+            rows = hit_rows(what, verdicts)
+        elif name != "hands" and format != "tei":
+            rows = (page_rows if name == "pages" else group_rows)(store, where)
+        elif not hands:
+            raise UsageError("None of these pages has a writer or a group, so there are no hands to export.")
+        elif format == "iiif":  # never with embedded images, which the specification does not allow
+            rows, base_url = (dict(page_record(page)) for page in pages_in(hands)), base_url or UNPUBLISHED
+        else:
+            rows = run_rows(hands)
+        how = {"base_url": base_url, "image_url": image_url, "hands": hands}
+        title = f"{Path(store.location).name}: {name}"
+        return export(store, map(edit, rows), output, format=format, title=title, **how)
 
 
 def export(

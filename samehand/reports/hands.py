@@ -1,8 +1,11 @@
 """Who wrote which leaves: each volume's runs of consecutive pages in one hand, for TEI and for IIIF ranges."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from sqlite3 import Connection
 
 from more_itertools import split_when
 
@@ -11,8 +14,9 @@ from samehand.places import Place, places_of
 from samehand.reports.names import base_name, hand_name
 from samehand.reports.wording import ATTRIBUTIONS
 from samehand.sources.files import natural_order
-from samehand.store.filters import INDEXED, Filter, equal
+from samehand.store.filters import INDEXED, Filter, equal, storable
 from samehand.store.interface import Store
+from samehand.store.scratch import scratch_database
 
 # No book has more leaves. A larger "volume" is a folder of loose scans, whose neighbours mean nothing.
 MAX_LEAVES = 5000
@@ -57,13 +61,33 @@ class Volume:
         return self.first.shelfmark or base_name(self.first.volume or self.first.source)
 
 
-def volumes_by_hand(store: Store, where: Filter) -> list[Volume]:
+@dataclass(frozen=True)
+class Volumes:
+    """They may be gone through any number of times, with one volume in memory."""
+
+    store: Store
+    database: Connection
+
+    def __bool__(self) -> bool:
+        return bool(self.database.execute("SELECT 1 FROM pages").fetchone())
+
+    def __iter__(self) -> Iterator[Volume]:
+        rows = self.database.execute("SELECT record FROM pages ORDER BY volume")
+        for name, pages in groupby((Page(**json.loads(record)) for (record,) in rows), lambda page: page.volume):
+            yield _volume(self.store, name, sorted(pages, key=_place))
+
+
+@contextmanager
+def volumes_by_hand(store: Store, where: Filter) -> Iterator[Volumes]:
     """Of the pages that pass and have a writer or a group. Any other leaf, blank or not, ends a run."""
-    chosen = sorted(filter(hand_name, store.scan((INDEXED, *where))), key=lambda page: (page.volume, _place(page)))
-    return [_volume(store, name, list(pages)) for name, pages in groupby(chosen, lambda page: page.volume)]
+    with scratch_database("CREATE TABLE pages (volume, record); CREATE INDEX by_volume ON pages (volume)") as database:
+        pages = filter(hand_name, store.scan((INDEXED, *where)))
+        rows = ((storable(page.volume), json.dumps(vars(page))) for page in pages)
+        database.executemany("INSERT INTO pages VALUES (?, ?)", rows)
+        yield Volumes(store, database)
 
 
-def pages_in(volumes: Sequence[Volume]) -> Iterator[Page]:
+def pages_in(volumes: Iterable[Volume]) -> Iterator[Page]:
     return (page for volume in volumes for run in volume.runs for page in run.pages)
 
 

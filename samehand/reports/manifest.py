@@ -5,12 +5,12 @@ import html
 import io
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TextIO
 from urllib.parse import quote
 
-from more_itertools import chunked, map_reduce
+from more_itertools import chunked
 
 from samehand.addresses import is_url
 from samehand.errors import InputError, UsageError
@@ -56,7 +56,7 @@ def write_manifest(
     path: Path | None,
     base_url: str | None = None,
     image_url: str | None = None,
-    hands: Sequence[Volume] = (),
+    hands: Iterable[Volume] = (),
 ) -> int:
     """Pages that a library serves point to its images. The others point to `image_url`, with their id for `{id}`; or
     are saved beside the manifest, given the address where its folder will be published; or else are embedded in it."""
@@ -104,27 +104,23 @@ def write_manifest(
     return count
 
 
-def ranges(root: str, volumes: Sequence[Volume], canvases: dict[str, str]) -> list[dict[str, Any]]:
+def ranges(root: str, volumes: Iterable[Volume], canvases: dict[str, str]) -> list[dict[str, Any]]:
     """One for each hand, which holds one for each of its runs of leaves."""
-    runs = ((volume, run) for volume in volumes for run in volume.runs)
-    return [
-        {
-            "id": f"{root}/{hand}",
-            "type": "Range",
-            "label": text(own[0][1].name),
-            "items": [
+    hands: dict[str, dict[str, Any]] = {}
+    for volume in volumes:
+        for run in volume.runs:
+            new = {"id": f"{root}/{len(hands) + 1}", "type": "Range", "label": text(run.name), "items": []}
+            hand = hands.setdefault(run.hand, new)
+            hand["items"].append(
                 {
-                    "id": f"{root}/{hand}/{number}",
+                    "id": f"{hand['id']}/{len(hand['items']) + 1}",
                     "type": "Range",
                     "label": text(f"{volume.name}, {run.extent}"),
                     "summary": text(run.grounds),
                     "items": [{"id": canvases[page.id], "type": "Canvas"} for page in run.pages if page.id in canvases],
                 }
-                for number, (volume, run) in enumerate(own, 1)
-            ],
-        }
-        for hand, own in enumerate(map_reduce(runs, lambda pair: pair[1].hand).values(), 1)
-    ]
+            )
+    return list(hands.values())
 
 
 def images_folder(manifest: Path) -> Path:

@@ -2,36 +2,36 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from itertools import count
 from typing import Any, TextIO
 
 from more_itertools import map_reduce
 
 from samehand.addresses import is_url
 from samehand.reports.citation import provenance
-from samehand.reports.hands import Run, Volume, leaf_name, pages_in
+from samehand.reports.hands import Run, Volume, Volumes, leaf_name, pages_in
 from samehand.reports.rendering import templates
 
 # XML cannot hold these, even escaped.
 NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_tei(volumes: Sequence[Volume], file: TextIO, *, title: str, model: str) -> int:
+def write_tei(volumes: Volumes, file: TextIO, *, title: str, model: str) -> int:
     """Returns the number of pages."""
-    hands = {run.hand: run for volume in volumes for run in volume.runs}
+    hands, written = {run.hand: run.name for volume in volumes for run in volume.runs}, count()
     parts = templates.get_template("hands.xml").generate(
         title=title,
         made=provenance(model),
         hands=hands,
         numbers={hand: number for number, hand in enumerate(hands, 1)},
-        volumes=[(volume, _hand_notes(volume)) for volume in volumes],
-        pages=(pages := list(pages_in(volumes))),
+        volumes=((volume, _hand_notes(volume)) for volume in volumes),
+        pages=(page for page, _ in zip(pages_in(volumes), written, strict=False)),
         leaf_name=leaf_name,
         word=_word,
         is_url=is_url,
     )
     file.writelines(NOT_XML.sub("\ufffd", part) for part in parts)
-    return len(pages)
+    return next(written)
 
 
 def _hand_notes(volume: Volume) -> list[dict[str, Any]]:

@@ -52,17 +52,18 @@ def update_groups(store: Store, run: RunSteps, progress: Progress) -> None:
     """Place the NEW pages: extend and join the groups that there are. Only the hands near those pages are read."""
     with changing_groups(store, math.inf), empty_partition(read_rules(store)) as partition:
         grouping = Grouping(store, partition, run, progress, afresh=False)
-        for ids in chunked(store.ids(NEW), WRITE_BATCH):
+        for ids in chunked((page.id for page in store.scan(NEW)), WRITE_BATCH):
             grouping.fetch(ids)
-            partition.database.executemany("INSERT INTO fresh VALUES (?)", ([id_] for id_ in ids))
+            partition.database.executemany("INSERT OR IGNORE INTO fresh VALUES (?)", ([id_] for id_ in ids))
         grouping.finish()
 
 
 def match_and_group(store: Store, run: RunSteps, progress: Progress, *, backlog: bool) -> None:
     """After an ingest. With `backlog`, the pages that were grouped but never matched are matched too."""
-    ids, done = store.ids((*((INDEXED,) if backlog else NEW), ~equal("matched", "yes"))), 0
+    waiting = (*((INDEXED,) if backlog else NEW), ~equal("matched", "yes"))
+    done, total, ids = 0, store.count(waiting), (page.id for page in store.scan(waiting))
     for count in run("match", ({"ids": batch} for batch in chunked(ids, MATCH_BATCH))):
-        progress("Matching pages", done := done + count, len(ids))
+        progress("Matching pages", done := done + count, max(done, total))
     if store.find(NEW, limit=1):
         update_groups(store, run, progress)
 

@@ -46,8 +46,8 @@
         </msDesc>
 {% endfor %}
         <listPerson>
-{% for hand, run in hands.items() %}
-          <person xml:id="writer-{{ numbers[hand] }}" role="scribe"><persName>{{ run.name }}</persName></person>
+{% for hand, name in hands.items() %}
+          <person xml:id="writer-{{ numbers[hand] }}" role="scribe"><persName>{{ name }}</persName></person>
 {% endfor %}
         </listPerson>
       </sourceDesc>
