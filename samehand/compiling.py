@@ -50,10 +50,15 @@ def _outlines() -> Outlines:
 
 
 def _tracing() -> None:
+    from samehand.handwriting.graphemes.clusters import sequential_clusters
     from samehand.handwriting.ink.measures import line_angle
     from samehand.handwriting.ink.tracing import trace_marks
+    from samehand.handwriting.vectors import along_rows
 
     line_angle(Outlines.from_bytes(trace_marks(_page()).to_bytes()))
+    # No part of tracing, but this stage would end first.
+    sequential_clusters(np.eye(2, dtype=np.float32), 0.5)
+    along_rows(np.eye(2, dtype=np.int8), np.ones(2, np.float32))
 
 
 def _encoding() -> None:
@@ -62,10 +67,10 @@ def _encoding() -> None:
     from samehand.handwriting.parts import find_hands
     from samehand.handwriting.signature.paths import smooth_paths
 
-    outlines, model = _outlines(), Model.starter()
-    reading = model.encoder.read(paths := smooth_paths(outlines))
-    model.projection.shortened(model.encoder.pool(reading)[None])
-    find_hands(outlines, paths, reading, model.encoder)
+    outlines, encoder = _outlines(), Model.starter().encoder
+    reading = encoder.read(paths := smooth_paths(outlines))
+    encoder.pool(reading)
+    find_hands(outlines, paths, reading, encoder)
     repeated(outlines)
 
 

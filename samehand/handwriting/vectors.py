@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from samehand.handwriting.compiled import kernel
+from samehand.handwriting.compiled import kernel, subroutine
 
 # Products worked out at once in `nearest`: few enough to stay in the processor's cache until their maximum is found.
 PRODUCTS_AT_ONCE = 1 << 17
@@ -46,7 +46,7 @@ def nearest(
     return found, scores
 
 
-@kernel
+@subroutine
 def integer_dot(row: NDArray[np.int8], vector: NDArray[np.integer]) -> np.int32:
     """In integers: a quarter of the memory to read, and the same sum in whatever order it is taken."""
     product = np.int32(0)
