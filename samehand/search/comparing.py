@@ -21,7 +21,7 @@ from samehand.verification.duplicates import may_be_same_sheet, same_sheet
 from samehand.verification.hits import SET_APART
 from samehand.verification.reference import shipped_reference
 from samehand.verification.samples import Sample, Writing, closest_parts
-from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used, threshold
+from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used
 from samehand.writers.decisions import read_rules
 from samehand.writers.hand import decided_apart
 
@@ -101,7 +101,7 @@ class Examiner:
         # Aligning is slow. The screen can miss a distorted photo, so it is trusted only for a pair that is unlike.
         alike = finding.verdict != "different" or may_be_same_sheet(*(each.graphemes for each in writings))
         if finding.information and alike and same_sheet(a.query.outlines, b.query.outlines):
-            finding = replace(DUPLICATE, information=finding.information)
+            finding = replace(DUPLICATE, information=finding.information, threshold=finding.threshold)
         elif finding.verdict == "same" and self._set_apart(a.query, b.query):
             finding = replace(finding, verdict="inconclusive", reason=SET_APART)
         return self.comparison((a, b), writings, finding)
@@ -141,7 +141,7 @@ class Examiner:
             quality=[round(writing.quality, 2) for writing in writings],
             flaws=[writing.flaw for writing in writings],
             searched=self.searched,
-            threshold=round(threshold(self.cohort.hands_among(self.searched), measured=measured), 3),
+            threshold=round(finding.threshold, 3),
             method=self.method,
             reference=f"{len(self.cohort):,} distinct hands of this archive" if own_cohort else reference.population,
             error_rates=rates,

@@ -18,7 +18,7 @@ from samehand.verification.calibration import load_cohort
 from samehand.verification.hits import Asked
 from samehand.verification.samples import MAX_POOLED, Sample, closest_parts, pool_writings
 from samehand.verification.stored import stored_parts
-from samehand.verification.verdicts import judge, threshold
+from samehand.verification.verdicts import judge
 
 # By how much the best writer must outscore another who is confirmed too, in log10 likelihood ratios.
 CLEAR_LEAD = 1.0
@@ -56,7 +56,7 @@ class Lineup:
             if pages := [page for page in pages if page.id in usable]:
                 pair = closest_parts(self.asked.parts, [pool_writings([usable[page.id] for page in pages])])
                 finding = judge(load_cohort(self.store), *pair, rivals=rivals)
-                tries.append((finding.score - threshold(rivals) if finding.measured else -float("inf"), finding, pages))
+                tries.append((finding.score - finding.threshold if finding.measured else -float("inf"), finding, pages))
         if not tries:
             return None
         margin, finding, pages = max(tries, key=lambda each: each[0])

@@ -4,6 +4,7 @@ import hashlib
 import heapq
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from threading import Condition
 from typing import Any
 
@@ -14,12 +15,13 @@ from samehand.page import Page
 from samehand.polling import acquire
 from samehand.store.filters import INDEXED
 from samehand.store.interface import Store
+from samehand.verification.census import count_hands
 from samehand.verification.cohort import NO_COHORT, Cohort
 from samehand.verification.distinct import find_cohort
 from samehand.verification.stored import main_hands
 from samehand.verification.verdicts import unusable
 
-FORMAT = 4
+FORMAT = 5
 # The summary is small, and is read before every use. The cohort is read when the summary's id changes.
 SUMMARY, COHORT, SAMPLE = "calibration", "calibration-cohort", "calibration-sample"
 # Bounds the cost of choosing the cohort, and of regressing a page on it.
@@ -63,6 +65,8 @@ def _choose_cohort(store: Store, model: Model) -> None:
     usable = [page for page in sample if page.id in found and not unusable(found[page.id])]
     writings, writers = [found[page.id] for page in usable], [page.writer_key for page in usable]
     cohort = find_cohort(writings, writers) if usable else NO_COHORT
+    if usable:
+        cohort = replace(cohort, pages=pages, hands=count_hands(store, model, cohort, usable, pages))
     store.put_state(COHORT, cohort.to_bytes())
     store.put_state(SAMPLE, json.dumps([page.id for page in sample]).encode())
     summary = {"format": FORMAT, "id": cohort.id, "pages": pages, "sample": _digest(sample)}

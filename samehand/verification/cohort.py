@@ -28,6 +28,12 @@ FULL_SIZE = 100
 LOOKALIKES = 3
 # Their usual correlation with it; and the most that counts, since a nearer one may be its own writer in another year.
 USUAL_LOOKALIKES, MAX_LOOKALIKE = 0.14, 0.22
+# A member counts not at all, and fully, as of a sample's own kind of writing at these cosines.
+KINDRED = (0.1, 0.2)
+# The share that counts so in a collection of one school, where every hand is a rival.
+USUAL_KINDRED = 0.1
+# A cohort is too small to show how few of a large archive's hands are of one kind, so this many always count.
+ALWAYS_RIVALS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +45,16 @@ class Regression:
     weights: NDArray[np.float64]  # (n,)
     own: int  # the nearest member, which may be its own hand
     lookalikes: float  # its mean correlation with the members most like it, but for the nearest
+    kindred: float  # the share of the members that are of its kind of writing, but for the nearest
 
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
     members: NDArray[np.int8]  # (n, d)
     inverse: NDArray[np.float64]  # (n, n) of their products plus the ridge
-    variety: float = 1.0  # distinct hands for each page of the archive
+    variety: float = 1.0  # distinct hands for each page, in the sample that it was chosen from
+    pages: int = 0  # of the archive, then
+    hands: float = 0.0  # that wrote those
 
     @classmethod
     def of(cls, signatures: NDArray[np.float32], variety: float = 1.0) -> Self:
@@ -68,6 +77,13 @@ class Cohort:
     def hands_among(self, pages: int) -> float:
         """About how many distinct hands wrote so many of the archive's pages. Any two pages may be by two."""
         return max(min(pages, 2), self.variety * pages)
+
+    def rivals_among(self, hands: float, a: Regression, b: Regression) -> float:
+        """Of the hands that a pair was picked from, those that could be mistaken for it: the others write otherwise."""
+        if not self.pages:
+            return hands
+        grown = max(1, hands / self.hands_among(self.pages))
+        return min(hands, max(ALWAYS_RIVALS, self.hands * grown * min(1, (a.kindred + b.kindred) / 2 / USUAL_KINDRED)))
 
     @cached_property
     def _units(self) -> NDArray[np.float32]:
@@ -95,7 +111,9 @@ class Cohort:
         self, signature: NDArray[np.float32], products: NDArray[np.float64], weights: NDArray[np.float64]
     ) -> Regression:
         own = int((weights / np.sqrt(self._diagonal)).argmax()) if len(self) else 0
-        return Regression(signature, products, weights, own, self._lookalikes(products, weights, own))
+        kindred = np.interp(products, KINDRED, (0, 1))
+        share = float(kindred.sum() - kindred.max(initial=0)) / max(1, len(self) - 1)
+        return Regression(signature, products, weights, own, self._lookalikes(products, weights, own), share)
 
     def _lookalikes(self, products: NDArray[np.float64], weights: NDArray[np.float64], own: int) -> float:
         if len(self) <= LOOKALIKES:
@@ -115,31 +133,39 @@ class Cohort:
         shared = float(a.signature @ b.signature)
         if not len(self):
             return shared
-        own = sorted({a.own, b.own})
-        products, weights = np.array([a.products, b.products]), np.array([a.weights, b.weights])
-        of_own = weights.take(own, 1)
-        restored = of_own @ np.linalg.solve([[self.inverse[i, j] for j in own] for i in own], of_own.T)
-        (aa, ab), (ba, bb) = (products @ weights.T - restored).tolist()
+        (aa, ab), (ba, bb) = self._explained(a, b)[0].tolist()
         return float(shared - (ab + ba) / 2) / math.sqrt(max((1 - aa) * (1 - bb), 1e-9))
 
     def relevance(self, a: Regression, b: Regression) -> float:
         """From 0 to 1: how surely the cohort has taken out what other hands would share with this pair."""
         if len(self) < 3:
             return 0.0
-        explained = max(each.products @ each.weights for each in (a, b))
+        # A nearest member shows that the script is known only as far as it is likely to be the sample's own hand.
+        # Otherwise it may be the one stranger of a rare script, and is left out of the correlation all the same.
+        by_others, by_nearest = self._explained(a, b)
+        explained = (by_others + by_nearest * len(self) / max(len(self), self.hands)).diagonal().max()
         familiarity = np.interp(explained / max(self._typical, 1e-9), FAMILIARITY, (0, 1))
         return float(familiarity * relevance_of_size(len(self)))
 
+    def _explained(self, a: Regression, b: Regression) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """(2, 2) products of the two: what is explained without their nearest members, and what those add."""
+        own = sorted({a.own, b.own})
+        products, weights = np.array([a.products, b.products]), np.array([a.weights, b.weights])
+        of_own = weights.take(own, 1)
+        by_nearest = of_own @ np.linalg.solve([[self.inverse[i, j] for j in own] for i in own], of_own.T)
+        return products @ weights.T - by_nearest, by_nearest
+
     def to_bytes(self) -> bytes:
         file = io.BytesIO()
-        for array in self.members, self.inverse, np.float64(self.variety):
+        for array in self.members, self.inverse, np.array([self.variety, self.pages, self.hands]):
             np.save(file, array)
         return file.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         file = io.BytesIO(data)
-        return cls(np.load(file), np.load(file), float(np.load(file)))
+        members, inverse, (variety, pages, hands) = np.load(file), np.load(file), np.load(file).tolist()
+        return cls(members, inverse, variety, int(pages), hands)
 
 
 NO_COHORT = Cohort(np.zeros((0, 0), np.int8), np.zeros((0, 0)))

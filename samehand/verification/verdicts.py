@@ -88,13 +88,15 @@ def judge(
     """
     level = level_used(method, level)
     if reason := unusable(a, level) or unusable(b, level):
-        return Finding("inconclusive", reason=reason)
+        return Finding("inconclusive", reason=reason, threshold=threshold(rivals))
     information = information or mutual_information(a.graphemes.shapes, b.graphemes.shapes, level)
     if method == "paper":
         score = ratio_of_normals(information.adjusted, *normals(level))
         finding = Finding("same" if score > 0 else "different", score, None, information)
     else:
         finding = _weighed(a, b, information, measure(cohort, a, b, information))
+    if finding.measured:
+        rivals = cohort.rivals_among(rivals, a.regressed_on(cohort), b.regressed_on(cohort))
     needed = threshold(rivals, min(a.samples, b.samples), finding.measured)
     finding = replace(finding, threshold=needed)
     if finding.verdict == "same" and (rivals > 1 or finding.measured) and finding.score < needed:
