@@ -23,7 +23,6 @@ from samehand.verification.reference import shipped_reference
 from samehand.verification.samples import Sample, Writing, closest_parts
 from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used
 from samehand.writers.decisions import read_rules
-from samehand.writers.hand import decided_apart
 
 CAUTION = "Disguised and forged writing are untested."
 # Traced pages kept while a list of pairs is verified: up to 1 MB each.
@@ -111,7 +110,7 @@ class Examiner:
         if not (store := self.store) or self.searched == 1 or query.region:
             return False
         own, found = ({page.id for page in store.find((own_pages([each]),))} for each in (query, hit))
-        return bool(decided_apart(read_rules(store), own) & found)
+        return bool(read_rules(store).decided_apart(own) & found)
 
     def comparison(self, sides: tuple[Side, Side], writings: tuple[Writing, Writing], finding: Finding) -> Comparison:
         information, measured, reference, rates = finding.information, finding.measured, shipped_reference(), None

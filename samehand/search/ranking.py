@@ -1,6 +1,5 @@
 """Ranking, the same for every store: the store finds candidates, and they are scored exactly here."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -24,9 +23,6 @@ ONE_PER = {"volume": "volume", "writer": "candidate_writer"}
 # Candidates scored together. The ranking is made of such windows, so that its start is the same however far
 # down it is read, and paging neither repeats nor misses a page.
 WINDOW = 100
-# Short signatures order a crowd less surely, so past this many pages the window widens: eightfold at a million.
-PAGES_FOR_WINDOW = 45_000
-MAX_WINDOWS = 10
 # The furthest that OpenSearch lets a query reach.
 DEEPEST = 10_000
 # Of the tokens in a score. More helps single lines a little, and costs whole pages as much.
@@ -49,7 +45,6 @@ class Probe:
     short: NDArray[np.int8]
     signatures: NDArray[np.float32]
     trust: NDArray[np.float32]  # for each row, from 0 to 1: the share of its score that the short signature gives
-    window: int
 
 
 def check_ranking(*, top: int, offset: int, method: str, level: str, one_per: str | None) -> None:
@@ -83,14 +78,17 @@ def rank(
 
 
 def first_of_each(one_per: str, hits: Iterable[Ranked]) -> Iterator[Ranked]:
-    return unique_everseen(hits, lambda hit: term(ONE_PER[one_per], getattr(hit.page, ONE_PER[one_per])))
+    return unique_everseen(hits, lambda hit: _key(ONE_PER[one_per], hit))
+
+
+def _key(field: str, hit: Ranked) -> str:
+    return term(field, getattr(hit.page, field))
 
 
 def make_probe(store: Store, model: Model, descriptions: Sequence[Description], level: str) -> Probe:
     tokens = np.concatenate([description.tokens[level] for description in descriptions])
     frequencies, pages = store.document_frequencies(model.id, level, model.vocabularies[level].size)
     idf = inverse_document_frequency(frequencies, pages)
-    window = WINDOW * min(MAX_WINDOWS, math.ceil((max(pages, 1) / PAGES_FOR_WINDOW) ** (2 / 3)))
     rows = slice(None if len(descriptions) == 1 else 1)  # the hands of one page, or the whole of each of several
     pooled = np.concatenate([description.pooled[rows] for description in descriptions])
     short = np.concatenate([description.short[rows] for description in descriptions])
@@ -99,7 +97,7 @@ def make_probe(store: Store, model: Model, descriptions: Sequence[Description], 
         amounts = [description.amount for description in descriptions]
         short, signatures = pooled_short(descriptions)[None], pool_signatures(signatures, amounts)[None]
         trust = trust.mean(keepdims=True)
-    return Probe(tokens, idf, short, signatures, trust, window)
+    return Probe(tokens, idf, short, signatures, trust)
 
 
 @dataclass(frozen=True)
@@ -111,22 +109,21 @@ class Ranking:
     level: str
 
     def pages(self, where: Filter, start: int, end: int) -> Iterator[Ranked]:
-        window = self.probe.window
-        candidates = self._candidates(where, min(-(-end // window) * window, DEEPEST))
-        for first in range(start // window * window, len(candidates), window):
-            yield from islice(self._scored(candidates[first : first + window]), max(0, start - first), end - first)
+        candidates = self._candidates(where, min(-(-end // WINDOW) * WINDOW, DEEPEST))
+        for first in range(start // WINDOW * WINDOW, len(candidates), WINDOW):
+            yield from islice(self._scored(candidates[first : first + WINDOW]), max(0, start - first), end - first)
 
     def one_each(self, field: str, where: Filter) -> Iterator[Ranked]:
         """Each round leaves out the volumes or writers met so far, so that a long one cannot crowd out the rest."""
         met: dict[str, str] = {}
         while True:
             before = len(met)
-            candidates = self._candidates((*where, ~equal(field, *met.values())) if met else where, self.probe.window)
+            candidates = self._candidates((*where, ~equal(field, *met.values())) if met else where, WINDOW)
             for hit in self._scored(candidates):
-                if (key := term(field, value := getattr(hit.page, field))) not in met:
-                    met[key] = value
+                if (key := _key(field, hit)) not in met:
+                    met[key] = getattr(hit.page, field)
                     yield hit
-            if len(candidates) < self.probe.window or len(met) == before:
+            if len(candidates) < WINDOW or len(met) == before:
                 return
 
     def _candidates(self, where: Filter, limit: int) -> list[Page]:

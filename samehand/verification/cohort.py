@@ -130,30 +130,25 @@ class Cohort:
 
     def correlation(self, a: Regression, b: Regression) -> float:
         """From -1 to 1. With no cohort it is the signatures' cosine."""
+        return self.compare(a, b)[0]
+
+    def compare(self, a: Regression, b: Regression) -> tuple[float, float]:
+        """Their correlation; and from 0 to 1, how surely the cohort has taken out what other hands would share."""
         shared = float(a.signature @ b.signature)
         if not len(self):
-            return shared
-        (aa, ab), (ba, bb) = self._explained(a, b)[0].tolist()
-        return float(shared - (ab + ba) / 2) / math.sqrt(max((1 - aa) * (1 - bb), 1e-9))
-
-    def relevance(self, a: Regression, b: Regression) -> float:
-        """From 0 to 1: how surely the cohort has taken out what other hands would share with this pair."""
-        if len(self) < 3:
-            return 0.0
-        # A nearest member shows that the script is known only as far as it is likely to be the sample's own hand.
-        # Otherwise it may be the one stranger of a rare script, and is left out of the correlation all the same.
-        by_others, by_nearest = self._explained(a, b)
-        explained = (by_others + by_nearest * len(self) / max(len(self), self.hands)).diagonal().max()
-        familiarity = np.interp(explained / max(self._typical, 1e-9), FAMILIARITY, (0, 1))
-        return float(familiarity * relevance_of_size(len(self)))
-
-    def _explained(self, a: Regression, b: Regression) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """(2, 2) products of the two: what is explained without their nearest members, and what those add."""
+            return shared, 0.0
         own = sorted({a.own, b.own})
         products, weights = np.array([a.products, b.products]), np.array([a.weights, b.weights])
         of_own = weights.take(own, 1)
-        by_nearest = of_own @ np.linalg.solve([[self.inverse[i, j] for j in own] for i in own], of_own.T)
-        return products @ weights.T - by_nearest, by_nearest
+        restored = of_own @ np.linalg.solve([[self.inverse[i, j] for j in own] for i in own], of_own.T)
+        (aa, ab), (ba, bb) = (products @ weights.T - restored).tolist()
+        correlation = float(shared - (ab + ba) / 2) / math.sqrt(max((1 - aa) * (1 - bb), 1e-9))
+        # A member that was left out shows the script to be known only as far as it is likely to be the sample's own
+        # hand. In a thin cohort it may be the one stranger of a rare script.
+        sampled = len(self) / max(len(self), self.hands)
+        explained = max(aa + sampled * restored[0, 0], bb + sampled * restored[1, 1])
+        familiarity = np.interp(explained / max(self._typical, 1e-9), FAMILIARITY, (0, 1))
+        return correlation, float(familiarity * relevance_of_size(len(self)))
 
     def to_bytes(self) -> bytes:
         file = io.BytesIO()

@@ -119,10 +119,11 @@ def threshold(rivals: float, samples: int = 1, measured: Measurements | None = N
 
 def measure(cohort: Cohort, a: Writing, b: Writing, information: Information) -> Measurements:
     both = a.regressed_on(cohort), b.regressed_on(cohort)
+    correlation, relevance = cohort.compare(*both)
     return Measurements(
-        correlation=cohort.correlation(*both),
+        correlation=correlation,
         information=information.adjusted,
-        relevance=cohort.relevance(*both),
+        relevance=relevance,
         graphemes=(a.amount, b.amount),
         qualities=(a.quality, b.quality),
         lookalikes=(both[0].lookalikes + both[1].lookalikes) / 2,

@@ -94,6 +94,3 @@ class Placing:
             if first != id_ and (bond.binding or self._linker.may_join(first, id_)):
                 self._linker.join(first, id_)
                 self.decided.append((first, id_))
-
-
-decided_apart = Rules.decided_apart

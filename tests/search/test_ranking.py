@@ -119,17 +119,6 @@ def test_paging_neither_repeats_nor_misses_a_page(archive, query, small_windows,
     assert len(seen) == (12 if "one_per" in options else 35)
 
 
-def test_a_larger_archive_scores_more_candidates(archive, query, monkeypatch):
-    limits, nearest = [], archive.store.nearest_by_signature
-    monkeypatch.setattr(
-        archive.store, "nearest_by_signature", lambda *given: limits.append(given[-1]) or nearest(*given)
-    )
-    for pages in 36, 36 / 8:
-        monkeypatch.setattr(ranking, "PAGES_FOR_WINDOW", pages)
-        hits(archive, query, top=10)
-    assert limits == [ranking.WINDOW, 4 * ranking.WINDOW]
-
-
 def test_the_order_does_not_depend_on_how_far_it_is_read(archive, query, small_windows):
     assert hits(archive, query, top=10) == hits(archive, query, top=30)[:10]
 

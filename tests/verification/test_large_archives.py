@@ -43,9 +43,8 @@ def test_only_hands_of_its_kind_are_a_pairs_rivals(thin):
 
 
 def test_one_stranger_does_not_make_a_rare_script_known(thin):
-    a, b = pair(thin, 2)
-    assert thin.correlation(a, b) > 0.25 and thin.relevance(a, b) == 0
-    assert thin.correlation(*pair(thin, 0)) < 0.1 and thin.relevance(*pair(thin, 0)) == 1
+    assert thin.compare(*pair(thin, 2)) == (pytest.approx(0.3, abs=0.05), 0)
+    assert thin.compare(*pair(thin, 0)) == (pytest.approx(0, abs=0.06), 1)
 
 
 def test_hands_are_counted_from_their_own_pages(archive):

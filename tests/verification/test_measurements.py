@@ -90,4 +90,4 @@ def test_a_shared_script_is_no_likeness_and_a_strange_one_makes_the_cohort_irrel
     cohort = Cohort.of(pages[:120])
     pairs = [(cohort.regress(a), cohort.regress(b)) for a, b in pages[120:].reshape(-1, 2, 2000)]
     assert pages[120] @ pages[121] > 0.7 and max(abs(cohort.correlation(*pair)) for pair in pairs) < 0.1
-    assert (cohort.relevance(*pairs[0]), cohort.relevance(*map(cohort.regress, strange))) == (1, 0)
+    assert (cohort.compare(*pairs[0])[1], cohort.compare(*map(cohort.regress, strange))[1]) == (1, 0)

@@ -47,8 +47,6 @@ class Anchors:
 
     def pull(self, coordinates: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each row, from 0 to 1: how strongly it is linked to the anchors."""
-        if not len(self.reaches):
-            return np.zeros(len(coordinates), np.float32)
         return _pulls(coordinates @ self.coordinates.T, self.reaches).sum(axis=1)
 
 

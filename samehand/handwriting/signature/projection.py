@@ -53,6 +53,8 @@ class Projection:
 
     def pull(self, pooled: NDArray[np.int8]) -> NDArray[np.float32]:
         """For each row, from 0 to 1: how much of its short signature comes from its neighbours."""
+        if not len(self.anchors.reaches):
+            return np.zeros(len(pooled), np.float32)
         return self.anchors.pull(self.coordinates(pooled)[0])
 
     def scores(self, signatures: NDArray[np.float32], pages: Sequence[Description]) -> NDArray[np.float64]:
