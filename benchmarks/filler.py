@@ -2,15 +2,13 @@
 
 A made-up writer is a blend of a few real pages, and each of its pages adds a little of a few more. So the filler
 varies along the directions that real hands do, and holds many near misses. It has the outlines of the real page
-that it is most like, so it can be verified.
+that it is most like, and so it is good for timing alone.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from more_itertools import chunked
@@ -21,7 +19,6 @@ from samehand.handwriting.description import Description
 from samehand.handwriting.graphemes.tokens import LEVELS
 from samehand.handwriting.ink.tracing import INK_VERSION
 from samehand.handwriting.model import Model
-from samehand.handwriting.outlines import Outlines
 from samehand.page import Page, page_id
 from samehand.store.filters import INDEXED
 from samehand.store.interface import Store, StoredPage
@@ -103,19 +100,6 @@ def fill(store: Store, bases: Sequence[StoredPage], start: int, stop: int, *, li
     model = load_model(store)
     for batch in chunked(filler_pages(model, bases, start, stop, light=light), 500):
         store.put(model.id, batch)
-
-
-@contextmanager
-def whole_outlines(store: Store, bases: Sequence[StoredPage]) -> Iterator[None]:
-    """Light filler has too little writing to be a false match. Meanwhile it is read with all its base's outlines."""
-    stored, whole = store.outlines, {base.page.id: base.outlines for base in bases}
-
-    def outlines(ids: Sequence[str]) -> dict[str, Outlines]:
-        like = {id_: page.fields["like"] for id_, page in store.pages(ids).items() if "like" in page.fields}
-        return stored(ids) | {id_: whole[base] for id_, base in like.items()}
-
-    with patch.object(store, "outlines", outlines):
-        yield
 
 
 def _tokens(

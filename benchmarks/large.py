@@ -30,7 +30,7 @@ from samehand.store.opening import open_store
 FOLDER = Path(os.environ.get("SAMEHAND_LARGE") or Path(tempfile.gettempdir()) / "samehand-large")
 HIDDEN = ("letters", "english", "arabic")
 SOURCES = ("csafe", "ruled", "two-scripts", "historical", "scribes")
-PAGES, HANDS = 100_000, 20_000
+PAGES, QUICK_PAGES, HANDS = 100_000, 10_000, 20_000
 # The nth most prolific hand has the first's pages divided by n to this power: 3,000 pages, 300 for the 18th, then 1.
 PROLIFIC = 0.8
 PAGES_A_VOLUME, COLLECTIONS = 250, 20

@@ -1,149 +1,110 @@
-"""Ranking on one OpenSearch node, at 100,000 and 1,000,000 pages. All but the real pages among them are synthetic.
+"""Ranking on one OpenSearch node at 100,000 and 1,000,000 pages, beside the first release.
 
-SAMEHAND_BENCHMARK_PAGES sets other sizes, such as 100000 alone. A million pages take about 35 GB of temporary disk,
-and half an hour.
+The first 100,000 short signatures are the large archive's, and the rest are blends of them, so this measures time
+alone. The indices take half an hour to load and 6 GB of disk, and are kept.
 """
 
-import os
+import json
 import statistics
+import subprocess
+import sys
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from unittest.mock import patch
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import numpy as np
-from more_itertools import chunked
 
 from benchmarks.figures import Figure, median_seconds
-from benchmarks.filler import Hidden, filler_pages, hide_real_pages, whole_outlines
-from benchmarks.scale import accuracy
-from benchmarks.servers import running_servers
+from benchmarks.large import FOLDER, PAGES, QUICK_PAGES, large_archive
+from benchmarks.released import released_python
 from samehand import Archive
-from samehand.handwriting.description import Description
-from samehand.handwriting.graphemes.tokens import cosines
-from samehand.handwriting.model import Model
-from samehand.ingest.run import recalibrate
-from samehand.search.ranking import fuse, make_probe, rank
-from samehand.store.filters import INDEXED, equal, parse_filter
-from samehand.store.interface import Store
-from samehand.store.opensearch import candidates
+from samehand.handwriting.vectors import quantise
+from samehand.services.local import LocalServices
 
-TIMED_QUERIES = 40
-# Each exact scan of the tokens takes seconds.
-PAPER_QUERIES = 10
-TARGETS = {100_000: 100, 1_000_000: 250}  # milliseconds
-RECALL_TARGETS = {1_000_000: 0.98}
-
-
-class ExactScan:
-    """Sees every page as it is written, and keeps for each query those with the best wide signature scores."""
-
-    KEPT = 500
-
-    def __init__(self, model: Model, queries: dict[str, Description]) -> None:
-        self.model, self.queries = model, queries
-        self.signatures = model.signatures(np.stack([query.pooled[0] for query in queries.values()]))
-        self.best: list[list[tuple[float, str, np.ndarray]]] = [[] for _ in queries]
-
-    def see(self, pages: dict[str, Description]) -> None:
-        rows = [(id, page.tokens["graphemes"]) for id, page in pages.items() for _ in page.pooled]
-        scores = self.signatures @ self.model.signatures(np.concatenate([page.pooled for page in pages.values()])).T
-        for best, row in zip(self.best, scores, strict=True):
-            least = best[-1][0] if len(best) == self.KEPT else -1
-            best += [(row[at], *rows[at]) for at in np.flatnonzero(row > least)]
-            best[:] = sorted(best, key=lambda each: -each[0])[: self.KEPT]
-
-    def top_ten(self, store: Store) -> list[set[str]]:
-        tops = []
-        for (own, query), best in zip(self.queries.items(), self.best, strict=True):
-            probe = make_probe(store, self.model, [query], "graphemes")
-            scores, ids, streams = zip(*(each for each in best if each[1] != own), strict=True)
-            order = np.argsort(-fuse(np.array(scores), cosines(probe.tokens, streams, probe.idf)))
-            tops.append(set(list(dict.fromkeys(ids[at] for at in order))[:10]))
-        return tops
+QUERIES = 24
+# The last is timed. The server's compiler needs the others, and more of them for the shorter requests.
+ROUNDS = {"this": 12, "released": 3}
+PAGES_A_BLEND, BLOCK = 5, 10_000
 
 
 def measure(quick: bool) -> list[Figure]:
-    asked = os.environ.get("SAMEHAND_BENCHMARK_PAGES")
-    sizes = [int(size) for size in asked.split(",")] if asked else [5000] if quick else list(TARGETS)
-    with running_servers() as urls:
-        return measure_at(f"{urls['opensearch']}/large", sizes, most=120 if quick else None)
+    small = QUICK_PAGES if quick else PAGES
+    large = 2 * small if quick else 10 * small
+    files = signatures(large_archive(small), large)
+    with kept_server() as url:
+        ms = {
+            (release, pages): ranking_times(url, release, pages, files)
+            for release in ROUNDS
+            for pages in (small, large)
+        }
+        template = {release: template_time(f"{url}/{release}-{large}") for release in ROUNDS}
+    ours, theirs, smaller = (ms[key]["no filter"] for key in [("this", large), ("released", large), ("this", small)])
+    return [
+        *(
+            Figure(f"{release}, {pages:,} pages, {name}: ranking, median", value, "ms")
+            for (release, pages), times in ms.items()
+            for name, value in times.items()
+        ),
+        Figure(f"{large:,} pages: quicker than released", theirs / ours, "times", 5, "at least"),
+        Figure(f"{large:,} pages: its own time at {small:,}", ours / smaller, "times", 3),
+        *(
+            Figure(f"{release}, {large:,} pages: the search template", value, "ms")
+            for release, value in template.items()
+        ),
+    ]
 
 
-def measure_at(location: str, sizes: Sequence[int], *, most: int | None = None) -> list[Figure]:
-    hidden, figures = hide_real_pages(location, most=most), []
-    with Archive(location) as archive:
-        store, model = archive.store, archive.model
-        real = store.descriptions(model.id, [page.id for page in store.scan((INDEXED,))])
-        exact = ExactScan(model, dict(sorted(real.items())))
-        exact.see(real)
-        for size in sizes:
-            figures += fill(store, hidden, exact, size)
-            figures += ranking(store, exact, size)
-            with whole_outlines(store, hidden.bases):
-                recalibrate(store)
-                figures += accuracy(archive, hidden, size)
-    return figures
+@contextmanager
+def kept_server() -> Iterator[str]:
+    services = LocalServices(FOLDER / "servers")
+    try:
+        yield services.up(ports={"opensearch": 0, "broker": 0})["opensearch"]
+    finally:
+        services.down()
 
 
-def fill(store: Store, hidden: Hidden, exact: ExactScan, size: int) -> list[Figure]:
-    held, start = store.count((INDEXED,)), time.perf_counter()
-    with ThreadPoolExecutor(2) as writers:
-        writing = []
-        for batch in chunked(filler_pages(exact.model, hidden.bases, held, size, light=True), 500):
-            writing.append(writers.submit(store.put, exact.model.id, batch))
-            exact.see({stored.page.id: stored.description for stored in batch})
-            if len(writing) > 2:
-                writing.pop(0).result()
-        for write in writing:
-            write.result()
-    rate = (size - held) / (time.perf_counter() - start)
+def signatures(folder: Path, pages: int) -> list[Path]:
+    """Two files: so many short signatures; and the rows that are queries, with a description for them all to share."""
+    files = [FOLDER / f"shorts-{pages}.npy", FOLDER / f"described-{pages}.npz"]
+    if not files[1].exists():
+        with Archive(folder) as archive:
+            store, model_id, random = archive.store, archive.model.id, np.random.default_rng(0)
+            honest = np.concatenate([batch for _, batch in store.short_signatures(model_id)])
+            (like,) = store.descriptions(model_id, store.ids()[:1]).values()
+
+        def blends() -> np.ndarray:
+            hands = honest[random.integers(len(honest), size=(3, BLOCK // PAGES_A_BLEND))].sum(axis=0, dtype=np.float32)
+            return quantise(hands.repeat(PAGES_A_BLEND, axis=0) + honest[random.integers(len(honest), size=BLOCK)])
+
+        np.save(files[0], np.concatenate([honest, *(blends() for _ in range(len(honest), pages, BLOCK))])[:pages])
+        arrays = {name: getattr(like, name)[:1] for name in ("regions", "pooled", "short", "lengths")}
+        np.savez(files[1], queries=random.choice(len(honest) * 9 // 10, QUERIES), **like.tokens, **arrays)
+    return files
+
+
+def ranking_times(url: str, release: str, pages: int, files: list[Path]) -> dict[str, float]:
+    python = released_python() if release == "released" else [sys.executable, "-P"]
+    command = [*python, Path(__file__).with_name("padded.py"), f"{url}/{release}-{pages}", *files, str(pages)]
+    subprocess.run([*command, "0"], stdout=subprocess.DEVNULL, check=True)
     with httpx.Client(timeout=600, trust_env=False) as client:
-        client.post(f"{store.location}.*/_flush")
-        while client.get(f"{store.location}.*/_stats/merge").json()["_all"]["total"]["merges"]["current"]:
+        client.post(f"{url}/_flush")
+        while client.get(f"{url}/_stats/merge").json()["_all"]["total"]["merges"]["current"]:
             time.sleep(1)
-        client.post(f"{store.location}/_refresh")
-        stats = client.get(f"{store.location}/_stats/segments", params={"include_segment_file_sizes": True}).json()
-    files = {kind: file["size_in_bytes"] for kind, file in stats["_all"]["primaries"]["segments"]["file_sizes"].items()}
-    whole = sum(files.values()) / size / 1000
-    return [
-        Figure(f"{size:,} pages: making and loading the filler", rate, "pages/s"),
-        Figure(f"{size:,} pages: the index of pages, a page", whole, "KB"),
-        Figure(
-            "  without its stored documents, which no first pass reads", whole - files["fdt"] / size / 1000, "KB", 5
-        ),
-    ]
+    times = json.loads(subprocess.check_output([*command, str(ROUNDS[release])]))
+    return {name: 1000 * statistics.median(seconds) for name, seconds in times.items()}
 
 
-def ranking(store: Store, exact: ExactScan, size: int) -> list[Figure]:
-    queries = list(exact.queries.items())
+def template_time(location: str) -> float:
+    """By the template of the release that the archive is named after."""
+    python = released_python() if "/released-" in location else [sys.executable]
+    subprocess.run([*python, "-m", "samehand", "install", location.rpartition("/")[0]], capture_output=True, check=True)
+    with httpx.Client(base_url=location, timeout=600, trust_env=False) as client:
+        hits = client.post("_search", json={"size": QUERIES, "_source": ["id", "hand"]}).json()["hits"]["hits"]
 
-    def top_ten(query: tuple[str, Description], where: tuple = (), **options: object) -> set[str]:
-        hits = rank(store, exact.model, [query[1]], where=(~equal("id", query[0]), *where), **options)
-        return {hit.page.id for hit in hits[:10]}
+        def ask(hit: dict) -> None:
+            reply = client.post("_search/template", json={"id": "samehand-same-hand", "params": hit["_source"]})
+            assert len(reply.json()["hits"]["hits"]) == 20
 
-    def milliseconds(**options: object) -> float:
-        return 1000 * median_seconds(lambda query: top_ten(query, **options), queries[:TIMED_QUERIES])
-
-    def recall(found: Sequence[set[str]], right: Sequence[set[str]]) -> float:
-        return statistics.mean(len(ours & best) / len(best) for ours, best in zip(found, right, strict=False))
-
-    found, by_paper = list(map(top_ten, queries)), [top_ten(query, method="paper") for query in queries[:PAPER_QUERIES]]
-    with patch.object(candidates, "COSINES_COMPUTED", size):
-        every_cosine = [top_ten(query, method="paper") for query in queries[:PAPER_QUERIES]]
-    three = parse_filter([f"serial={size - 3}..{size}"])
-    return [
-        Figure(f"{size:,} pages: ranking only, median", milliseconds(), "ms", TARGETS.get(size)),
-        Figure(
-            f"  recall@10 of {len(queries)} queries, against a scan of every wide signature",
-            recall(found, exact.top_ten(store)),
-            "",
-            RECALL_TARGETS.get(size),
-            "at least",
-        ),
-        Figure("  with a filter that matches three", milliseconds(where=three), "ms"),
-        Figure("  with date=..1800", milliseconds(where=parse_filter(["date=..1800"])), "ms"),
-        Figure("  by the published method", milliseconds(method="paper"), "ms"),
-        Figure("  its recall@10 against every cosine", recall(by_paper, every_cosine)),
-    ]
+        return 1000 * [median_seconds(ask, hits) for _ in range(3)][-1]

@@ -1,82 +1,114 @@
-"""Ranking time and accuracy on the embedded store, with real pages hidden among up to 100,000 synthetic ones."""
+"""Accuracy and ranking time on the embedded store, with real pages hidden among 100,000 by 20,000 made hands.
 
-import tempfile
-from collections import Counter
+The rule for large archives was chosen on half of the `english` and `arabic` writers. The queries are the other half's.
+"""
+
+import statistics
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from unittest.mock import patch
 
-from benchmarks.figures import Figure, labelled_pages, median_seconds
-from benchmarks.filler import Hidden, fill, hide_real_pages
+from benchmarks.figures import Figure, median_seconds
+from benchmarks.large import HIDDEN, PAGES, QUICK_PAGES, hand_of, large_archive
+from benchmarks.tasks import Task
 from samehand import Archive
-from samehand.handwriting.description import Description
+from samehand.evaluation.figures import percent
 from samehand.ingest.run import recalibrate
-from samehand.search.ranking import rank
-from samehand.store.filters import INDEXED, equal, parse_filter
+from samehand.page import Page
+from samehand.search.ranking import WINDOW, rank
+from samehand.store import hand_terms
+from samehand.store.filters import equal, parse_filter
 
-RANKED_QUERIES = 40
-WIDE = 2000
+CONFIRMED = {"english": 85, "arabic": 70}
+MADE_QUERIES, TIMED_QUERIES = 100, 40
+# Hits that are asked for: those of the query's own document come first, and do not count.
+TOP = {"letters": 60}
 
 
 def measure(quick: bool) -> list[Figure]:
-    figures = []
-    with tempfile.TemporaryDirectory() as name, Archive(Path(name) / "archive") as archive:
-        hidden = hide_real_pages(Path(name) / "archive", most=120 if quick else None)
-        for size in (len(hidden.writers), *((2000,) if quick else (10_000, 100_000))):
-            fill(archive.store, hidden.bases, archive.store.count((INDEXED,)), size)
-            recalibrate(archive.store)
-            figures += accuracy(archive, hidden, size)
-        return figures + ranking(archive, hidden, size) + other_script(archive, size)
+    with Archive(large_archive(QUICK_PAGES if quick else PAGES)) as archive:
+        recalibrate(archive.store)
+        figures, kept = [], []
+        for name in HIDDEN:
+            task = held_out(name)
+            task = replace(task, queries=task.queries[:: 10 if quick else 1])
+            figures += accuracy(archive, name, task)
+            kept += (own := first_pass(archive, task))
+            figures.append(Figure(f"{name}: of {len(own)} same-hand pages, the first pass keeps", statistics.mean(own)))
+        made = archive.store.find(parse_filter(["made=yes"]), limit=PAGES)
+        return [
+            *figures,
+            Figure("all three: the first pass keeps", statistics.mean(kept), "", 0.99, "at least"),
+            *made_hands(archive, made[:: len(made) // MADE_QUERIES]),
+            *ranking(archive, made[:: len(made) // TIMED_QUERIES]),
+        ]
 
 
-def other_script(archive: Archive, size: int) -> list[Figure]:
-    """A small real collection that neither the model nor the calibration has seen."""
-    arabic = Hidden({str(path.resolve()): writer for path, writer in labelled_pages("arabic").items()}, [])
-    archive.ingest(list(arabic.writers), adapt=False)
-    searches = {"arabic among": [], "arabic, filtered to real pages, of": ["synthetic="]}
+def held_out(name: str) -> Task:
+    task = Task.of(name, across_documents=name == "letters")
+    if name == "letters":
+        return task
+    return replace(task, queries=[query for query in task.queries if zlib.crc32(task.writers[query].encode()) % 2])
+
+
+def accuracy(archive: Archive, name: str, task: Task) -> list[Figure]:
+    """Every page outside the set is a stranger's, and a document of its own."""
+    verdicts = {
+        record["query"]: {hit["source"]: hit["verdict"] for hit in record["hits"]}
+        for record in archive.searching(task.queries, top=TOP.get(name, 20))
+    }
+    strangers = {source: source for hits in verdicts.values() for source in hits}
+    task = replace(task, writers=strangers | task.writers, documents=strangers | task.documents)
+    figures = task.verdict_figures(verdicts)
+    first = task.ranking_figures({query: list(hits) for query, hits in verdicts.items()})["top 1"]
     return [
-        replace(figure, name=f"{name} {figure.name}")
-        for name, where in searches.items()
-        for figure in accuracy(archive, arabic, size, where)
+        Figure(f"{name}, {len(task.queries)} queries: the first hit shown is right", first, "%"),
+        Figure(f"{name}: confirmed", figures["confirmed"], "%", CONFIRMED.get(name), "at least"),
+        Figure(f"{name}: false match", figures["false match"], "%", 2),
     ]
 
 
-def accuracy(archive: Archive, hidden: Hidden, size: int, where: Sequence[str] = ()) -> list[Figure]:
-    """Each hidden page is a query. Every synthetic page counts as another writer's."""
-    pages_of = Counter(hidden.writers.values())
-    first, confirmed, false_match = [], [], []
-    for record in archive.searching(list(hidden.writers), all=True, where=where):
-        writer = hidden.writers[record["query"]]
-        hits = [(hidden.writers.get(hit["source"]) == writer, hit["verdict"] == "same") for hit in record["hits"]]
-        false_match.append((False, True) in hits)
-        if pages_of[writer] > 1:
-            first.append(hits[0][0])
-            confirmed.append((True, True) in hits)
+def first_pass(archive: Archive, task: Task) -> list[bool]:
+    """For each same-hand page among a full scan's candidates, whether the inverted index gives it too."""
+    store, model_id, kept = archive.store, archive.model.id, []
+    pages = store.find((equal("source", *task.queries),), limit=len(task.queries))
+    described = store.descriptions(model_id, [page.id for page in pages])
+    for page in pages:
+        asked = model_id, described[page.id].short, (), WINDOW
+        found = {each.page.source for each in store.nearest_by_signature(*asked)}
+        with patch.object(hand_terms, "SCANNED", float("inf")):
+            scanned = {each.page.source for each in store.nearest_by_signature(*asked)}
+        kept += [source in found for source in scanned & task.wanted(page.source)]
+    return kept
+
+
+def made_hands(archive: Archive, queries: Sequence[Page]) -> list[Figure]:
+    """Two made hands may have half their words from one real writer, so they are harder to part than people are."""
+    confirmed, false = [], []
+    for page, record in zip(queries, archive.searching([page.id for page in queries]), strict=True):
+        same = {hit["fields"].get("hand") for hit in record["hits"] if hit["verdict"] == "same"}
+        false.append(bool(same - {hand_of(page)}))
+        if archive.store.count(parse_filter([f"hand={hand_of(page)}"])) > 1:
+            confirmed.append(hand_of(page) in same)
     return [
-        Figure(f"{size:,} pages: top1 ({len(first)} real queries)", 100 * sum(first) / len(first), "%"),
-        Figure(f"{size:,} pages: confirmed", 100 * sum(confirmed) / len(confirmed), "%"),
-        Figure(f"{size:,} pages: false_match", 100 * sum(false_match) / len(false_match), "%", 2),
+        Figure(f"made hands, {len(queries)} queries: confirmed", percent(confirmed), "%"),
+        Figure("made hands: false match", percent(false), "%"),
     ]
 
 
-def ranking(archive: Archive, hidden: Hidden, size: int) -> list[Figure]:
+def ranking(archive: Archive, pages: Sequence[Page]) -> list[Figure]:
     store, model = archive.store, archive.model
-    ids = [page.id for page in store.find((equal("source", *hidden.writers),), limit=RANKED_QUERIES)]
-    queries = list(store.descriptions(model.id, ids).values())
+    queries = list(store.descriptions(model.id, [page.id for page in pages]).values())
+    ways = {
+        "no filter": {},
+        "a filter that matches three": {"where": (equal("id", *(page.id for page in pages[:3])),)},
+        "date=..1800": {"where": parse_filter(["date=..1800"])},
+        "one hit for each volume": {"one_per": "volume"},
+        "the published method": {"method": "paper"},
+    }
 
-    def milliseconds(**options: object) -> float:
+    def milliseconds(options: dict) -> float:
         return 1000 * median_seconds(lambda query: rank(store, model, [query], **options), queries)
 
-    def best_ten(query: Description, top: int) -> set[str]:
-        return {hit.page.id for hit in rank(store, model, [query], top=top)[:10]}
-
-    recall = [len(best_ten(query, 10) & best_ten(query, WIDE)) / 10 for query in queries]
-    three = parse_filter([f"serial={size - 3}..{size}"])
-    return [
-        Figure(f"{size:,} pages: ranking only, median", milliseconds(), "ms", 20),
-        Figure(f"{size:,} pages: recall@10 against scoring {WIDE:,} candidates", sum(recall) / len(recall)),
-        Figure(f"{size:,} pages: with a filter that matches three", milliseconds(where=three), "ms"),
-        Figure(f"{size:,} pages: with date=..1800", milliseconds(where=parse_filter(["date=..1800"])), "ms"),
-        Figure(f"{size:,} pages: one hit for each volume", milliseconds(one_per="volume"), "ms"),
-        Figure(f"{size:,} pages: by the published method", milliseconds(method="paper"), "ms"),
-    ]
+    return [Figure(f"ranking only, median: {name}", milliseconds(options), "ms") for name, options in ways.items()]
