@@ -1,48 +1,86 @@
-"""How whole-archive commands grow from 10,000 to 100,000 synthetic pages, on the embedded store.
+"""Whole-archive commands on the large archive, on the embedded store: how they grow from 10,000 pages to 100,000, and
+`group` beside the first release.
 
-It is by far the slowest topic, because of `group` and `adapt`.
+It is by far the slowest topic, because of the released `group` and of `adapt`.
 """
 
 import math
+import os
 import shutil
 import tempfile
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import Cost, Figure, run_command
-from benchmarks.filler import fill, hide_real_pages
+from benchmarks.as_released import as_released
+from benchmarks.figures import Cost, Figure, labelled_pages, run_command, set_pages
+from benchmarks.large import HIDDEN, PAGES, hand_of, large_archive
+from benchmarks.released import released_command
 from samehand import Archive
 from samehand.ingest.run import recalibrate
 from samehand.store.filters import INDEXED
 
-COMMANDS = ["status", "export", "group", "adapt"]
+SMALL = 10_000
+ADDING = "adding 100 pages to the groups"
+MAX_MEMORY = 500  # MB
 
 
 def measure(quick: bool) -> list[Figure]:
-    sizes = (500, 5000) if quick else (10_000, 100_000)
-    figures, costs = [], []
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name) / "archive"
-        hidden = hide_real_pages(folder, most=120 if quick else None)
-        for size in sizes:
-            with Archive(folder) as archive:
-                fill(archive.store, hidden.bases, archive.store.count((INDEXED,)), size)
-                recalibrate(archive.store)
-            # `adapt` changes the model, which the filler of the next size must still share.
-            copy = folder if size == sizes[-1] else shutil.copytree(folder, folder.with_name("copy"))
-            costs.append(commands(copy, next(iter(hidden.writers))))
-    allowed = round(sizes[1] * math.log(sizes[1]) / (sizes[0] * math.log(sizes[0])), 1)
-    for command, small in costs[0].items():
-        large = costs[1][command]
+    size = SMALL if quick else PAGES
+    costs, figures = commands(size, adapt=not quick)
+    for command, cost in costs.items():
         figures += [
-            Figure(f"{command}, {sizes[1]:,} pages: time", large.wall, "s"),
-            Figure(f"{command}, {sizes[1]:,} pages: CPU time", large.cpu, "s"),
-            Figure(f"{command}, {sizes[1]:,} pages: peak memory", large.memory, "MB"),
-            Figure(f"{command}: growth in CPU time from {sizes[0]:,} pages", large.cpu / small.cpu, "times", allowed),
-            Figure(f"{command}: growth in memory", large.memory / small.memory, "times", allowed),
+            Figure(f"{command}, {size:,} pages: time", cost.wall, "s"),
+            Figure(f"{command}, {size:,} pages: CPU time", cost.cpu, "s"),
+            Figure(f"{command}, {size:,} pages: peak memory", cost.memory, "MB", MAX_MEMORY),
         ]
-    return figures
+    if quick:
+        return figures
+    n_log_n = round(size * math.log(size) / (SMALL * math.log(SMALL)), 1)
+    for command, small in commands(SMALL, adapt=True)[0].items():
+        growth, allowed = costs[command].cpu / small.cpu, {ADDING: 1.5, "group": None}.get(command, n_log_n)
+        figures += [
+            Figure(f"{command}: growth in CPU time from {SMALL:,} pages", growth, "times", allowed),
+            Figure(f"{command}: growth in memory", costs[command].memory / small.memory, "times", 1.5),
+        ]
+    with tempfile.TemporaryDirectory() as name:
+        copy = shutil.copytree(as_released(size), Path(name) / "archive")
+        released = run_command("group", "--archive", copy, command=released_command())
+    return [
+        *figures,
+        Figure("released group: time", released.wall, "s"),
+        Figure("released group: peak memory", released.memory, "MB"),
+        Figure("group: quicker than released", released.wall / costs["group"].wall, "times", 3, "at least"),
+    ]
 
 
-def commands(folder: Path, query: str) -> dict[str, Cost]:
-    opening = {"opening and one search": run_command("search", query, "--archive", folder)}
-    return opening | {command: run_command(command, "--archive", folder) for command in COMMANDS}
+def commands(size: int, *, adapt: bool) -> tuple[dict[str, Cost], list[Figure]]:
+    """With how right the groups are."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = shutil.copytree(large_archive(size), Path(name) / "archive")
+        with Archive(folder) as archive:
+            recalibrate(archive.store)
+        arguments = {
+            "opening and one search": ["search", set_pages("english")[0]],
+            **{command: [command] for command in ("status", "export", "group")},
+            ADDING: ["ingest", "--no-adapt", *set_pages("historical")[:100]],
+            **({"adapt": ["adapt"]} if adapt else {}),
+        }
+        costs = {command: run_command(*each, "--archive", folder) for command, each in arguments.items()}
+        return costs, list(accuracy(folder))
+
+
+def accuracy(folder: Path) -> Iterator[Figure]:
+    """For each page, the others in its group against the others in its hand; averaged over the pages that have any."""
+    real = {os.fspath(path): (name, writer) for name in HIDDEN for path, writer in labelled_pages(name).items()}
+    with Archive(folder) as archive:
+        pages = [
+            (real.get(page.source) or ("made" if hand_of(page) else "other", hand_of(page)), page.group or page.id)
+            for page in archive.store.scan((INDEXED,))
+        ]
+    both, hands, groups = Counter(pages), Counter(hand for hand, _ in pages), Counter(group for _, group in pages)
+    for kind in ("made", *HIDDEN):
+        own = [(both[hand, group] - 1, groups[group] - 1, hands[hand] - 1) for hand, group in pages if hand[0] == kind]
+        for name, at in ("precision", 1), ("recall", 2):
+            shares = [each[0] / each[at] for each in own if each[at]]
+            yield Figure(f"groups of the {kind} pages: {name}", 100 * sum(shares) / max(1, len(shares)), "%")
