@@ -32,6 +32,7 @@ MAX_SOUGHT, MAX_SEARCHED = 8000.0, 20000.0
 MIN_TURN = 0.15
 # The L2 penalty on the warp's terms of each degree, over this span. It follows paper, but not single words.
 PENALTIES = np.array([1e-6, 1e-3, 0.01, 0.04, 0.16, 0.64])
+_RIDGE = np.diag(PENALTIES.repeat(np.arange(len(PENALTIES)) + 1))
 SPAN = 30.0
 GROWTH_STEPS = 12
 MATCHED_WITHIN = 0.5  # where the warp is certain; further where it is not
@@ -136,24 +137,31 @@ def _warped(own: Edges, other: Edges, matches: Matches, agreeing: NDArray[np.int
     terms, wanted = warp.terms(matches.here), matches.there - warp.factor * matches.here
     for _ in range(GROWTH_STEPS):
         covariance = _covariance(terms[agreeing])
-        weights = covariance @ (terms[agreeing].T @ wanted[agreeing])
+        weights = _times(covariance, _times(terms[agreeing].T, wanted[agreeing]))
         doubt = np.sqrt(1 + (terms @ covariance * terms).sum(axis=1))
-        agreeing = np.flatnonzero(abs(terms @ weights - wanted) < np.minimum(MATCHED_WITHIN * doubt, MAX_MISS))
+        before = agreeing
+        agreeing = np.flatnonzero(abs(_times(terms, weights) - wanted) < np.minimum(MATCHED_WITHIN * doubt, MAX_MISS))
+        if np.array_equal(before, agreeing):
+            break
 
     places, headings = own.places * warp.factor, own.headings * warp.factor / abs(warp.factor)
-    some = np.arange(0, len(places), len(places) // MAX_REFINED + 1)
-    terms = warp.terms(own.places[some])
+    step = len(places) // MAX_REFINED + 1
+    some, terms = Edges(places[::step].copy(), headings[::step].copy()), warp.terms(own.places[::step]).copy()
     for reach in REACHES:
-        nearest = Edges(places[some] + terms @ weights, headings[some]).nearest(other, reach)
-        found = nearest >= 0
-        weights = _covariance(terms[found]) @ (terms[found].T @ (other.places[nearest[found]] - places[some[found]]))
-    terms = warp.terms(own.places)
-    return Edges(places + terms @ weights.real + 1j * (terms @ weights.imag), headings)
+        nearest = some._replace(places=some.places + _times(terms, weights)).nearest(other, reach)
+        used = terms[found := np.flatnonzero(nearest >= 0)]
+        weights = _times(_covariance(used), _times(used.T, other.places[nearest[found]] - some.places[found]))
+    return Edges(places + _times(warp.terms(own.places), weights), headings)
+
+
+def _times(matrix: NDArray[np.floating], vector: Places) -> Places:
+    """`matrix @ vector`, which would first make a complex copy of the matrix."""
+    return (matrix @ vector[:, None].view(float)).view(complex).ravel()
 
 
 def _covariance(terms: NDArray[np.float64]) -> NDArray[np.floating]:
     """Of the weights of a ridge regression on these terms."""
-    return np.linalg.inv(terms.T @ terms + np.diag(PENALTIES.repeat(np.arange(len(PENALTIES)) + 1)))
+    return np.linalg.inv(terms.T @ terms + _RIDGE)
 
 
 @kernel

@@ -23,7 +23,7 @@ NEIGHBOURS = 3
 class Hand:
     pages: list[str]  # their ids, in order
     ties: Ties
-    failed_at: int = 0  # its size when it last failed a test
+    failed_at: int = 0  # its stage when it last failed a test
 
     @property
     def side(self) -> Side:
@@ -31,14 +31,19 @@ class Hand:
         return tuple(self.pages[:MAX_POOLED])
 
     @property
-    def has_failed(self) -> bool:
-        """And has not grown enough since for its pool to say more."""
-        return len(self.side) <= self.failed_at and len(self.pages) < 2 * self.failed_at
+    def stage(self) -> int:
+        """It rises as the pool fills, and then when the hand doubles. A pair is judged once at each stage: a new
+        sample for every new page would give a lookalike ever more chances."""
+        return len(self.side) + (len(self.pages) // MAX_POOLED).bit_length()
 
     def take(self, other: "Hand") -> None:
         self.ties |= other.ties
         for page in other.pages:
             insort(self.pages, page)
+
+
+# Two hands, each with its stage.
+Pair = frozenset[tuple[Hand, int]]
 
 
 class Link(NamedTuple):
@@ -58,7 +63,7 @@ class Linker:
     hand_of: dict[str, Hand] = field(default_factory=dict)
     joins: list[Link] = field(default_factory=list)
     doubts: list[Link] = field(default_factory=list)  # a later join may have settled some
-    _bounds: dict[frozenset[Side], Bounds | None] = field(default_factory=dict)  # None once a pair is settled
+    _bounds: dict[Pair, Bounds | None] = field(default_factory=dict)  # None once a pair is settled
     _centres: dict[Side, NDArray[np.float32]] = field(default_factory=dict)
 
     def add(self, hand: Hand) -> None:
@@ -88,7 +93,7 @@ class Linker:
             pairs = self._by_likeness([*pairs, *self._neighbours(asking)])
             asking = [a for a, b in pairs if self._settle(a, b, test=False, test_all=test_all)]
             if not asking:
-                open_ = {pair: found for pair in pairs if (found := self._bounds.get(self._sides(*pair)))}
+                open_ = {pair: found for pair in pairs if (found := self._bounds.get(self._pair(*pair)))}
                 pairs = sorted(open_, key=lambda pair: -open_[pair].least.score)
                 if not (asking := [a for a, b in pairs if self._settle(a, b, test=True, test_all=test_all)]):
                     return
@@ -132,25 +137,26 @@ class Linker:
         ends = self.centres([self.hand_of[page].side for pair in distinct for page in pair])
         return [distinct[at] for at in np.argsort(-(ends[::2] * ends[1::2]).sum(axis=1), kind="stable")]
 
-    def _sides(self, one: str, other: str) -> frozenset[Side]:
-        return frozenset((self.hand_of[one].side, self.hand_of[other].side))
+    def _pair(self, one: str, other: str) -> Pair:
+        return frozenset((hand, hand.stage) for hand in self.hands([one, other]))
 
     def _settle(self, one: str, other: str, *, test: bool, test_all: bool) -> bool:
         """Whether it joined the hands of these two pages. Without `test`, a pair that needs one is left open."""
         if not self.may_join(one, other):
             return False
-        a, b = sorted(sides := self._sides(one, other))
-        if sides not in self._bounds:
-            self._bounds[sides] = self.bounds(a, b)
-        if not (found := self._bounds[sides]) or (found.undecided and not test):
+        hands, pair = self.hands([one, other]), self._pair(one, other)
+        a, b = sorted(hand.side for hand in hands)
+        if pair not in self._bounds:
+            self._bounds[pair] = self.bounds(a, b)
+        if not (found := self._bounds[pair]) or (found.undecided and not test):
             return False
-        self._bounds[sides], finding = None, found.least
-        hands = self.hands([one, other])
+        self._bounds[pair], finding = None, found.least
         # Likelier pairs come first, so two hands that have each failed with another are not worth a test.
-        if (found.undecided and not all(hand.has_failed for hand in hands)) or (test_all and finding.verdict == "same"):
+        hopeful = found.undecided and any(hand.failed_at != hand.stage for hand in hands)
+        if hopeful or (test_all and finding.verdict == "same"):
             finding = self._tested(a, b) or finding
             for hand in hands if finding.verdict != "same" else ():
-                hand.failed_at = len(hand.pages)
+                hand.failed_at = hand.stage
         if finding.verdict == "same":
             self.joins.append(self.link_between(a, b, finding))
             self.join(one, other)
