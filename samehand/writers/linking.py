@@ -1,5 +1,6 @@
 """Join pages into hands: each hand, pooled, is judged against its neighbours until no two are the same."""
 
+import math
 from bisect import insort
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +24,6 @@ NEIGHBOURS = 3
 class Hand:
     pages: list[str]  # their ids, in order
     ties: Ties
-    failed_at: int = 0  # its stage when it last failed a test
 
     @property
     def side(self) -> Side:
@@ -64,6 +64,7 @@ class Linker:
     joins: list[Link] = field(default_factory=list)
     doubts: list[Link] = field(default_factory=list)  # a later join may have settled some
     _bounds: dict[Pair, Bounds | None] = field(default_factory=dict)  # None once a pair is settled
+    _failed: dict[tuple[Hand, int], float] = field(default_factory=dict)  # the best least score of a failed test
     _centres: dict[Side, NDArray[np.float32]] = field(default_factory=dict)
 
     def add(self, hand: Hand) -> None:
@@ -144,19 +145,19 @@ class Linker:
         """Whether it joined the hands of these two pages. Without `test`, a pair that needs one is left open."""
         if not self.may_join(one, other):
             return False
-        hands, pair = self.hands([one, other]), self._pair(one, other)
-        a, b = sorted(hand.side for hand in hands)
+        pair = self._pair(one, other)
+        a, b = sorted(hand.side for hand, _ in pair)
         if pair not in self._bounds:
             self._bounds[pair] = self.bounds(a, b)
         if not (found := self._bounds[pair]) or (found.undecided and not test):
             return False
         self._bounds[pair], finding = None, found.least
-        # Likelier pairs come first, so two hands that have each failed with another are not worth a test.
-        hopeful = found.undecided and any(hand.failed_at != hand.stage for hand in hands)
+        # Two hands that have each failed with a likelier one are not worth a test.
+        hopeful = found.undecided and any(self._failed.get(each, -math.inf) < finding.score for each in pair)
         if hopeful or (test_all and finding.verdict == "same"):
             finding = self._tested(a, b) or finding
-            for hand in hands if finding.verdict != "same" else ():
-                hand.failed_at = hand.stage
+            for each in pair if finding.verdict != "same" else ():
+                self._failed[each] = max(found.least.score, self._failed.get(each, -math.inf))
         if finding.verdict == "same":
             self.joins.append(self.link_between(a, b, finding))
             self.join(one, other)
