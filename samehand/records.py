@@ -74,7 +74,7 @@ class Hit(PageRecord):
     mutual_information: float | None
     reason: str | None  # for an inconclusive or missing verdict
     duplicate: bool
-    via: list[str]  # the ids of the pages that link it to the query; none if it was judged against the query alone
+    via: list[str]  # the ids of the pages that link it to the query, if it needs any
 
 
 class Dated(TypedDict):
