@@ -51,11 +51,12 @@ def restore_indices(location, dump, model_id, model_bytes):
         lines = []
         for index, saved in json.loads(dump.replace('"as-released', f'"{name}')).items():
             documents = saved.pop("documents")
+            saved["settings"] |= (anywhere := {"auto_expand_replicas": "0-all"})  # suits any number of zones
             if ".pages." in index:
                 # Cloned from a name that no template matches, so that it lacks the fields that have been added since.
                 cluster.put(f"/{name}.samehand.old", json={**saved, "aliases": {}}).raise_for_status()
                 cluster.put(f"/{name}.samehand.old/_block/write").raise_for_status()
-                clone = {"aliases": saved["aliases"], "settings": {"index.blocks.write": None}}
+                clone = {"aliases": saved["aliases"], "settings": {"index.blocks.write": None, **anywhere}}
                 cluster.post(
                     f"/{name}.samehand.old/_clone/{index}?wait_for_active_shards=1", json=clone
                 ).raise_for_status()

@@ -161,14 +161,8 @@ class Connection:
 
         try:
             return ask(body)
-        except Expensive as refusal:
-            try:
-                has_changed = spell_out_ranges(body, ask)
-            except TransientError:
-                raise
-            except ArchiveError:  # an index of the first release cannot list its terms
-                raise refusal from None
-            if not has_changed:
+        except Expensive:
+            if not spell_out_ranges(body, ask):
                 raise
         return ask(body)
 

@@ -81,7 +81,7 @@ def explain(server: str, status: int, error: Any) -> ArchiveError:
     if "allow_expensive_queries" in said:
         return Expensive(
             f"{server}: the cluster refuses this query ({reason}). "
-            "Have the administrator set search.allow_expensive_queries to true, or leave out the range."
+            "Have the administrator set search.allow_expensive_queries to true."
         )
     if zones := re.search(r"multiple of total awareness attributes \[(\d+)", said):
         return Unbalanced(f"{server}: the cluster refuses the number of replicas ({reason}).", int(zones[1]))

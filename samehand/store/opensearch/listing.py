@@ -11,7 +11,7 @@ from samehand.page import Page
 from samehand.store.filters import Clause, Filter
 from samehand.store.opensearch.connection import Connection, Json
 from samehand.store.opensearch.documents import RECORD_ONLY, SHORT_WIDTH, from_text, page_of
-from samehand.store.opensearch.ranges import MAX_TERMS
+from samehand.store.opensearch.ranges import EVERY_PAGE, MAX_TERMS
 
 # An index's default max_result_window.
 MAX_HITS = 10_000
@@ -23,7 +23,7 @@ INDEXED_ONLY = {"term": {"status": "indexed"}}
 def filter_query(where: Filter, *also: Json) -> Json:
     wanted = [_clause_query(clause) for clause in where if not clause.negated]
     unwanted = [_clause_query(clause) for clause in where if clause.negated]
-    return {"bool": {"filter": [*also, *wanted], "must_not": unwanted}}
+    return {"bool": {"filter": [*also, *wanted] or [EVERY_PAGE], "must_not": unwanted}}
 
 
 def _clause_query(clause: Clause) -> Json:

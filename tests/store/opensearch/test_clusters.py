@@ -108,7 +108,7 @@ def test_server_that_is_down_or_is_something_else(samehand):
 
 
 def test_somebody_elses_index_of_that_name_is_left_alone(opensearch_location, name, cluster):
-    cluster.put(f"/{name}")
+    cluster.put(f"/{name}", json={"settings": {"auto_expand_replicas": "0-all"}}).raise_for_status()
     try:
         with pytest.raises(ArchiveError, match="not samehand's"):
             open_store(opensearch_location, create=True)

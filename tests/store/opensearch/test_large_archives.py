@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from samehand.handwriting.graphemes.tokens import cosines, document_frequency, inverse_document_frequency
-from samehand.store.filters import equal
+from samehand.store.filters import between, equal
 from samehand.store.opening import open_store
-from samehand.store.opensearch import candidates, connection, frequencies, listing, state
+from samehand.store.opensearch import candidates, connection, frequencies, listing, ranges, state
 from samehand.store.opensearch.documents import pack_tokens
+from samehand.store.opensearch.failures import explain
 from tests.store.test_stores import ids, made_up
 
 SIZE = 5000
@@ -118,6 +119,25 @@ def test_results_longer_than_one_request(store, monkeypatch):
     assert store.count((equal("id", *ids(pages[:11])),)) == 11
     assert store.counts("volume") == {f"volume {number}": 2 for number in range(15)}
     assert sorted(id for batch, _ in store.short_signatures(store.model_id()) for id in batch) == sorted(ids(pages))
+
+
+@pytest.mark.parametrize("has_doc_values", [True, False])
+def test_ranges_on_a_cluster_that_refuses_them(store, monkeypatch, has_doc_values):
+    monkeypatch.setattr(ranges, "PER_REQUEST", 4)
+    monkeypatch.setattr(ranges, "MAX_TERMS", 3)
+    pages, request = [made_up(number) for number in range(14)], connection.Connection.request_once
+    store.put(store.model_id(), pages)
+
+    def strict(self, method, path, body, **parameters):
+        if "range" in str(body):
+            raise explain("", 400, {"reason": "cannot be executed when 'search.allow_expensive_queries' is false"})
+        if "composite" in str(body) and not has_doc_values:
+            raise explain("", 400, {"reason": "Can't load fielddata on [terms]"})
+        return request(self, method, path, body, **parameters)
+
+    monkeypatch.setattr(connection.Connection, "request_once", strict)
+    wanted = between("file", "002.jpg", "011.jpg"), ~between("file", "005.jpg", "006.jpg")
+    assert [page.id for page in store.scan(wanted)] == ids(pages[2:5] + pages[7:12])
 
 
 def test_state_larger_than_one_document(store, monkeypatch):
