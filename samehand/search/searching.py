@@ -98,7 +98,7 @@ class Search:
         # A group's whole hand takes in its own pages. A plain search asks where else it is found.
         itself = (~own,) if not members else () if self.whole_hand else (~own, ~equal("id", *given))
         where = (*self.where, *itself, *self._other_volumes(queries, members))
-        whole = [] if queries[0].region else [page.id for page in self.store.find((INDEXED, own))]
+        whole = [] if queries[0].region or not self.judges else [page.id for page in self.store.find((INDEXED, own))]
 
         def answer(model: Model) -> SearchRecord:
             samples = [Sample(query.outlines, query.describe(self.store, model)) for query in queries]

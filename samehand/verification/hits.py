@@ -15,7 +15,7 @@ from samehand.verification.cohort import Cohort
 from samehand.verification.duplicates import may_be_same_sheet, same_sheet
 from samehand.verification.samples import MAX_POOLED, Sample, Writing, closest_parts, pool_writings
 from samehand.verification.stored import stored_parts
-from samehand.verification.verdicts import DUPLICATE, Finding, judge, level_used, may_be_same
+from samehand.verification.verdicts import DUPLICATE, MIN_RIVALS, Finding, judge, level_used, may_be_same
 
 # Pages fetched and judged together, on one core.
 BATCH = 10
@@ -53,8 +53,13 @@ class Pool:
         return cls(list(pages), pool_writings([pairs[0][0], *(writing for _, writing in pairs)]))
 
     def judge(self, cohort: Cohort, parts: Sequence[Writing], rivals: float) -> Finding | None:
-        """None where it could not be `same`."""
+        """None where it could not be `same`.
+
+        A second try gives a lookalike a second chance. It must pay for that, the more the fewer pages the hand is known
+        to have: a hand of many pages is the likelier to have one more.
+        """
         pair = closest_parts([self.writing], parts)
+        rivals = max(rivals, MIN_RIVALS) * max(1, MAX_POOLED / self.writing.samples)
         return judge(cohort, *pair, rivals=rivals) if may_be_same(cohort, *pair) else None
 
 
@@ -91,9 +96,7 @@ def judge_hits(
                 finding = replace(finding, verdict="inconclusive", reason=SET_APART)
             findings[page_id] = finding
 
-    def judge_with(hand: Pool, batch: list[str]) -> None:
-        """A hit is never surer than the least sure of the hits that it rests on."""
-        weakest = min((findings[id_].score for id_ in hand.pages if id_ not in together), default=math.inf)
+    def judge_with(hand: Pool, weakest: float, batch: list[str]) -> None:
         for page_id, parts in read(batch).items():
             if (finding := hand.judge(cohort, parts, rivals)) and finding.score > findings[page_id].score:
                 findings[page_id], via[page_id] = replace(finding, score=min(finding.score, weakest)), hand.pages
@@ -102,9 +105,11 @@ def judge_hits(
     confirmed = [page_id for page_id in ids[:LEADING] if findings[page_id].verdict == "same"]
     if method == "best" and (pooled := read(list(dict.fromkeys([*together, *confirmed]))[: MAX_POOLED - 1])):
         hand = Pool.of(asked, dict(sorted(pooled.items())))
+        # A hit is never surer than the least sure of the hits that it rests on.
+        weakest = min((findings[id_].score for id_ in hand.pages if id_ not in together), default=math.inf)
         unsettled = (id_ for id_, each in findings.items() if each.measured and each.verdict != "same")
         batches = chunked([id_ for id_ in unsettled if id_ not in apart and id_ not in pooled], BATCH)
-        list(each_in_order(lambda batch: judge_with(hand, batch), batches))
+        list(each_in_order(lambda batch: judge_with(hand, weakest, batch), batches))
     return [verdict_of_hit(findings[page_id], via.get(page_id, [])) for page_id in ids]
 
 

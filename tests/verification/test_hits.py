@@ -1,7 +1,11 @@
+import pytest
+
 from samehand.generated import generate_page
 from samehand.search.queries import read_queries
-from samehand.verification.hits import judge_hits
+from samehand.verification.calibration import load_cohort
+from samehand.verification.hits import Asked, Pool, judge_hits
 from samehand.verification.samples import Sample
+from samehand.verification.stored import stored_parts
 
 
 def test_the_same_match_is_not_enough_among_more_pages(archive):
@@ -12,6 +16,16 @@ def test_the_same_match_is_not_enough_among_more_pages(archive):
     assert [hit["verdict"] for hit in few] == ["same"] * 3
     assert [hit["verdict"] for hit in endless] == ["inconclusive"] * 3
     assert [hit["log10_lr"] for hit in few] == [hit["log10_lr"] for hit in endless]
+
+
+def test_a_second_try_needs_more_the_fewer_pages_the_hand_has(archive):
+    (query,) = read_queries(None, generate_page(1, 7))
+    asked = Asked([Sample(query.outlines, archive.model.describe(query.outlines))])
+    pages = archive.store.pages([hit["id"] for hit in archive.search(query)[0]["hits"][:2]])
+    one, other = stored_parts(archive.store, archive.model, list(pages.values())).values()
+    pools = (Pool.of(asked, dict.fromkeys(range(count), one)) for count in (1, 3, 7))
+    needed = [pool.judge(load_cohort(archive.store), other, 200).threshold for pool in pools]
+    assert needed == pytest.approx([2.9, 2.6, 2.3], abs=0.01)
 
 
 def test_a_comparison_keeps_the_caution_of_the_search_that_it_came_from(archive, scans):
