@@ -34,7 +34,7 @@ def main(location: str, shorts_file: str, described_file: str, pages: int, round
     )
     model, connection, names = Archive(location).model, store._connection, store._names
     like = Description(
-        {level: given[level] for level in model.vocabularies},
+        {level: given[level] % vocabulary.size for level, vocabulary in model.vocabularies.items()},
         *map(given.get, ["regions", "pooled", "short", "lengths"]),
         700.0,
     )

@@ -31,6 +31,7 @@ MIN_CORRELATION = 0.12
 CAPITALS = 0.74
 CAPITALS_GAP = 0.15
 
+MANY_RIVALS = "alike, but among so many hands another could be as alike"
 NO_OTHERS = "alike, but other writers of this script could be too; verify it against an archive that holds some"
 
 # The least log10 likelihood ratio for each.
@@ -100,8 +101,7 @@ def judge(
     needed = threshold(rivals, min(a.samples, b.samples), finding.measured)
     finding = replace(finding, threshold=needed)
     if finding.verdict == "same" and (rivals > 1 or finding.measured) and finding.score < needed:
-        doubt = f"alike, but among {math.ceil(rivals):,} hands another could be as alike" if rivals > 1 else NO_OTHERS
-        return replace(finding, verdict="inconclusive", reason=doubt)
+        return replace(finding, verdict="inconclusive", reason=MANY_RIVALS if rivals > 1 else NO_OTHERS)
     return finding
 
 
