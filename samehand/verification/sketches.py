@@ -68,7 +68,7 @@ class Sketches:
 
     def parts(self, ids: Sequence[str]) -> dict[str, list[Writing]]:
         """All that is compared of these pages, as `stored_parts`."""
-        parts = stored_parts(self._store, self._model, list(self._store.pages(ids).values()))
+        parts = stored_parts(self._store, self._model, list(self._store.pages(ids).values())) if ids else {}
         self._cut.update({(id_,): self._choose(each).graphemes for id_, each in parts.items()})
         return {id_: parts[id_] for id_ in ids if id_ in parts}
 
@@ -84,17 +84,16 @@ class Sketches:
         return mutual_information(one.shapes, other.shapes) if one and other else None
 
     def _graphemes(self, side: Side) -> Graphemes | None:
-        if side[0] in self._unstored and len(side) == 1:
-            return self._unstored[side[0]][1]
         if side not in self._cut:
-            if len(side) > 1:
-                each = [graphemes for id_ in side if (graphemes := self._graphemes((id_,)))]
-                self._cut[side] = pool_graphemes(each) if each else None
-            elif side[0] in self._several:
-                self.parts(side)
-            elif outlines := self._store.outlines(side):
-                self._cut[side] = compared_graphemes(outlines[side[0]])
-        return self._cut.get(side)
+            found = {id_: self._unstored[id_][1] for id_ in side if id_ in self._unstored}
+            found |= {id_: graphemes for id_ in side if (graphemes := self._cut.get((id_,)))}
+            several = [id_ for id_ in side if id_ not in found and id_ in self._several]
+            found |= {id_: self._choose(parts).graphemes for id_, parts in self.parts(several).items()}
+            if unread := [id_ for id_ in side if id_ not in found]:
+                for id_, outlines in self._store.outlines(unread).items():
+                    found[id_] = self._cut[id_,] = compared_graphemes(outlines)
+            self._cut[side] = pool_graphemes(list(found.values())) if found else None
+        return self._cut[side]
 
     def _pool(self, writings: Sequence[Writing]) -> Writing:
         """A regression is linear, so that of a pool is a sum of its pages'."""
@@ -112,8 +111,7 @@ class Sketches:
         # Only the outlines tell how much each of several hands wrote.
         several = [id_ for id_, each in described.items() if len(each.regions) > 1]
         self._several.update(several)
-        parts = self.parts(several) if several else {}
-        writings = {id_: _without_shapes(self._choose(each)) for id_, each in parts.items()}
+        writings = {id_: _without_shapes(self._choose(each)) for id_, each in self.parts(several).items()}
         if plain := [id_ for id_ in ids if id_ in described and id_ in qualities and id_ not in several]:
             signatures = Model.starter().signatures(np.concatenate([described[id_].pooled for id_ in plain]))
             for id_, regression in zip(plain, self.cohort.regress_each(signatures), strict=True):

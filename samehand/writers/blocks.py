@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from samehand.verification.samples import MAX_POOLED
+from samehand.writers.linking import NEIGHBOURS
 from samehand.writers.partition import Partition
 
 # Pages that a job reads. More cuts fewer hands in two, but keeps a search waiting longer for its worker.
@@ -38,12 +39,17 @@ def blocks(partition: Partition) -> Iterator[dict[str, Any]]:
         hands, pairs = [], []
         for key, fresh in block.items():
             pages, ties = partition.pages_of(key, MAX_LISTED), partition.hand_of(key).ties
-            hands.append({"key": key, "pages": pages, "ties": ties.to_json(), "fresh": fresh})
-            for _, other, likeness in execute("DELETE FROM edges WHERE a = ? RETURNING *", (key,)).fetchall():
-                if other in block:
-                    pairs += [sorted((key, other))] if key < other else []
-                elif not fresh:  # a fresh hand's job finds it better ones
-                    execute("INSERT INTO leads VALUES (?, ?, ?)", (key, other, likeness))
+            edges = sorted(
+                execute("DELETE FROM edges WHERE a = ? RETURNING *", (key,)), key=lambda edge: (-edge[2], edge)
+            )
+            pairs += [(key, other) for _, other, _ in edges if other in block and key < other]
+            # A fresh hand's job finds its neighbours anew, unless it stays one page.
+            near = edges[:NEIGHBOURS] if fresh and len(pages) == 1 else []
+            hands.append({"key": key, "pages": pages, "ties": ties.to_json(), "fresh": fresh, "near": near})
+            if not fresh:
+                partition.database.executemany(
+                    "INSERT INTO leads VALUES (?, ?, ?)", [edge for edge in edges if edge[1] not in block]
+                )
         yield {"hands": hands, "pairs": sorted(pairs)}
 
 

@@ -56,10 +56,11 @@ def link_hands(
     # The neighbours of a lone page are among the pairs.
     linker.link([(first[a], first[b]) for a, b in pairs], [pages[0] for pages in fresh if len(pages) > 1])
 
-    asking, leads = linker.hands([*(pages[0] for pages in fresh), *(link.a for link in linker.joins)]), []
-    nearest = _nearest(
-        store, model, [hand.pages for hand in asking], quantise(linker.centres([hand.side for hand in asking]))
-    )
+    changed = linker.hands([*(pages[0] for pages in fresh), *(link.a for link in linker.joins)])
+    asking, leads = [hand for hand in changed if len(hand.pages) > 1], []
+    shorts = quantise(linker.centres([hand.side for hand in asking]))
+    nearest = _nearest(store, model, [hand.pages for hand in asking], shorts)
+    nearest += [lead for hand in hands for lead in hand["near"] if len(linker.hand_of[lead[0]].pages) == 1]
     outside = [lead for lead in nearest if lead[1] not in linker.hand_of]
     linker.sketches.of([other for _, other, _ in outside])  # in a few reads
     for page, other, likeness in outside:
