@@ -20,7 +20,7 @@ from samehand.page import Page
 from samehand.places import at_hand, first_place
 from samehand.progress import Progress
 from samehand.records import CheckRecord, DamageRecord
-from samehand.store.interface import Damaged, Fault, Redone, Store
+from samehand.store.interface import Damaged, Fault, Redone, Store, StoredPage
 from samehand.store.migration import UNFINISHED_UPGRADE
 from samehand.store.models import read_model
 from samehand.store.pictures import picture_digest
@@ -167,10 +167,20 @@ def _repair(store: Store, runner: Runner, faults: Sequence[Fault], progress: Pro
                 raise ArchiveError(f"{store.location}: another process is refitting this archive. Wait until it ends.")
             progress("Describing pages again", 0, None)
             store.redescribe(model, partial(_described, store, model))
+            _drop_handwriting(store, model, [id_ for id_, part in lost.items() if part == "outlines"])
     places = [first_place(at_hand(page)) for page in store.pages(list(lost)).values()]
     if scans := [f"{each.source}#page={each.page}" for each in places if each.exists() or os.path.exists(each.source)]:
         consume(ingest(store, runner, scans, catalogue=None, catalogue_path="", progress=progress))
     bring_into_line(store, runner, progress)
+
+
+def _drop_handwriting(store: Store, model: Model, ids: list[str]) -> None:
+    """Damaged outlines would stop every copy, and a page that has a description can be found."""
+    for batch in chunked(ids, BATCH):
+        pages, thumbnails = store.pages(batch), store.thumbnails(batch)
+        failed = (page for page in pages.values() if page.status == "failed")
+        bare = [StoredPage(page, thumbnail=thumbnails.get(page.id), over=lambda now: now) for page in failed]
+        store.put(model.id, bare)
 
 
 def _described(store: Store, model: Model, ids: list[str]) -> list[Redone]:

@@ -10,6 +10,7 @@ import httpx
 import pytest
 
 from samehand import ArchiveError
+from samehand.store import hand_terms
 from samehand.store.opensearch.documents import from_text, to_text
 from tests.sheets import damaged, in_process, save
 
@@ -100,17 +101,31 @@ def test_damaged_index_of_the_database_is_made_again(sound, folder):
     assert assert_refused_then_mended(folder, sound[1])[0]["part"] == "database"
 
 
-def test_damaged_page_on_a_cluster_is_named_and_made_again(opensearch_location, tmp_path):
-    expected, chance = fill(opensearch_location, tmp_path), random.Random(0)
+def spoil_on_cluster(location, index, field, at):
     with httpx.Client(trust_env=False, timeout=60) as cluster:
-        cluster.post(f"{opensearch_location}.samehand.*/_refresh").raise_for_status()
-        for at, (index, field) in enumerate([("outlines", "outlines"), ("descriptions*", "description")]):
-            hits = cluster.get(f"{opensearch_location}.samehand.{index}/_search?sort=_id").json()["hits"]["hits"]
-            address = f"{opensearch_location.rpartition('/')[0]}/{hits[at]['_index']}/_doc/{hits[at]['_id']}"
-            value = to_text(damaged(from_text(hits[at]["_source"][field]), chance))
-            cluster.put(f"{address}?refresh=true", json={field: value}).raise_for_status()
+        cluster.post(f"{location}.samehand.*/_refresh").raise_for_status()
+        hit = cluster.get(f"{location}.samehand.{index}/_search?sort=_id").json()["hits"]["hits"][at]
+        address = f"{location.rpartition('/')[0]}/{hit['_index']}/_doc/{hit['_id']}"
+        value = to_text(damaged(from_text(hit["_source"][field]), random.Random(at)))
+        cluster.put(f"{address}?refresh=true", json={field: value}).raise_for_status()
+    return hit["_id"]
+
+
+def test_damaged_page_on_a_cluster_is_made_again_or_leaves_the_index(opensearch_location, tmp_path, monkeypatch):
+    expected = fill(opensearch_location, tmp_path / "scans")
+    spoil_on_cluster(opensearch_location, "outlines", "outlines", 0)
+    spoil_on_cluster(opensearch_location, "descriptions*", "description", 1)
     damage = assert_refused_then_mended(opensearch_location, expected)
     assert sorted(each["part"] for each in damage) == ["description", "outlines"]
+
+    shutil.rmtree(tmp_path / "scans")
+    lost = spoil_on_cluster(opensearch_location, "outlines", "outlines", 0)
+    monkeypatch.setattr(hand_terms, "SCANNED", 1)
+    with in_process(opensearch_location) as archive:
+        short = archive.store.descriptions(archive.model_id, [lost])[lost].short
+        archive.check(repair=True)
+        found = [each.page.id for each in archive.store.nearest_by_signature(archive.model_id, short, (), 4)]
+        assert len(found) == 3 and lost not in found
 
 
 def test_outlines_whose_scan_is_away_wait_for_it_with_their_id_and_name(tmp_path, samehand):
@@ -123,6 +138,7 @@ def test_outlines_whose_scan_is_away_wait_for_it_with_their_id_and_name(tmp_path
     assert samehand("check", "--repair", "--archive", folder).status == 1
     with in_process(folder) as archive:
         assert (archive.status()["pages"], archive.status()["failed"]) == (3, 1)
+        assert archive.copy_to(tmp_path / "backup")["pages"] == 4
         archive.ingest(tmp_path / "away")
         assert (answers(archive), archive.status()["failed"]) == (expected, 0)
 
