@@ -60,8 +60,8 @@ if TYPE_CHECKING:
 class Archive:
     """An archive in a folder, or at `http(s)://host:port/name` on OpenSearch. The first ingest creates it.
 
-    With `broker`, pages are read and hits verified by the workers behind that Redis URL. One Archive may be used
-    from several threads.
+    With `broker`, the workers behind that Redis URL read pages, verify hits and judge the hands for a grouping.
+    One Archive may be used from several threads.
     """
 
     def __init__(self, location: Location, *, broker: str | None = None) -> None:

@@ -1,7 +1,7 @@
 """Write or import the dashboard of an archive, for OpenSearch Dashboards or Kibana.
 
 It shows candidate writers, their pages, verified matches and ingest failures. Without --output or --url, the
-objects are printed. Credentials come from SAMEHAND_USER, SAMEHAND_PASSWORD and SAMEHAND_CA_FILE.
+objects are printed. Credentials are the cluster's, such as SAMEHAND_USER, SAMEHAND_PASSWORD and SAMEHAND_CA_FILE.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -1,8 +1,8 @@
 """Run a worker until it is stopped. Messages name the archive, so one worker can serve several.
 
 An ingest worker reads pages and redoes them after a refit. It must see the scans at the path that `ingest` was given.
-A verification worker judges the hits of searches and, when none is waiting, matches new pages with their neighbours.
-OpenSearch's credentials come from SAMEHAND_USER, SAMEHAND_PASSWORD and SAMEHAND_CA_FILE.
+A verification worker judges the hits of searches and, when none is waiting, matches and groups pages.
+OpenSearch's credentials come from its own environment, such as SAMEHAND_USER, SAMEHAND_PASSWORD and SAMEHAND_CA_FILE.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""Runs page jobs on the workers behind a broker."""
+"""Runs jobs on the workers behind a broker."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain

@@ -1,4 +1,4 @@
-"""Runs page jobs in a process for each core. A page that crashes or hangs its process fails alone."""
+"""Runs jobs in a process for each core. A page that crashes or hangs its process fails alone."""
 
 import json
 import logging

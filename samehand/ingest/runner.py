@@ -1,4 +1,4 @@
-"""Who runs the page jobs: processes on this machine, or workers behind a broker."""
+"""Who runs the jobs of an ingest, a refit or a grouping: processes on this machine, or workers behind a broker."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol

@@ -23,7 +23,7 @@ SMALLEST_LETTER = (0.8, 1.1)
 SIZE_PENALTY = 0.5
 # The ratio of a shape's rates on the two sides, under which it is shared, and over which it sets them apart.
 EVEN, UNEVEN = 2, 4
-FEWEST_SHARED, FEWEST_APART = 2, 4  # on each side; on the side that has it
+MIN_SHARED, MIN_APART = 2, 4  # on each side; on the side that has it
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +81,8 @@ def shape_evidence(comparison: Comparison) -> Shapes:
     # The G-test's statistic, which grows with the counts as well as with their imbalance.
     expected = np.outer(totals, counts.sum(axis=0)) / sum(totals)
     surprise = (counts * np.log(counts.clip(1) / expected.clip(1e-9))).sum(axis=0)
-    frequent = np.choose(rates.argmax(axis=0), counts) >= FEWEST_APART
-    even = (high < EVEN * low) & (counts.min(axis=0) >= FEWEST_SHARED)
+    frequent = np.choose(rates.argmax(axis=0), counts) >= MIN_APART
+    even = (high < EVEN * low) & (counts.min(axis=0) >= MIN_SHARED)
     # A large shape that is shared says more than a small one, which any hand has.
     shared = best(letters & even, low * typical.prod(axis=1), MAX_SHARED)
     return Shapes(shared, best(letters & frequent & (high > UNEVEN * low), surprise, MAX_APART), totals)

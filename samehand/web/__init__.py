@@ -1,1 +1,1 @@
-"""The web page, the HTTP API under it, and printable reports: thin layers over `Archive`."""
+"""The web page and the HTTP API under it: thin layers over `Archive`."""

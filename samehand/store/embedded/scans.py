@@ -1,4 +1,4 @@
-"""Scores of every row against a query. A page's score stands in its first row, and the others get NO_SCORE."""
+"""Compiled loops that score the rows of the flat files against a query."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from samehand.handwriting.compiled import kernel
 from samehand.handwriting.vectors import integer_dot
 
+# Of a row that shares no token with the query. A page's tokens are all in its first row.
 NO_SCORE = -np.inf
 
 

@@ -151,8 +151,6 @@ class Connection:
         finally:
             _may_retry.reset(token)
 
-    impatient = without_retries
-
     def search(self, index: str, body: Json) -> Json:
         def ask(body: Json) -> Json:
             with suppress(NoIndex):  # an alias may have moved to another index just as the search began

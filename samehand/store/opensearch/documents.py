@@ -20,7 +20,6 @@ from samehand.store.places import stored_terms
 if TYPE_CHECKING:
     from samehand.handwriting.model import Description
 
-SHORT_WIDTH = 256
 # Two generations are compared bucket by bucket, so that only the buckets that differ are read.
 BUCKETS = 4096
 # Small enough for the sum over 500 million pages to be exact as a double.

@@ -7,10 +7,11 @@ import numpy as np
 from more_itertools import chunked
 from numpy.typing import NDArray
 
+from samehand.handwriting.description import SHORT_LENGTH
 from samehand.page import Page
 from samehand.store.filters import Clause, Filter
 from samehand.store.opensearch.connection import Connection, Json
-from samehand.store.opensearch.documents import RECORD_ONLY, SHORT_WIDTH, from_text, page_of
+from samehand.store.opensearch.documents import RECORD_ONLY, from_text, page_of
 from samehand.store.opensearch.ranges import EVERY_PAGE, MAX_TERMS
 
 # An index's default max_result_window.
@@ -87,7 +88,7 @@ def signatures(connection: Connection, index: str, where: Filter) -> Iterator[tu
     query = filter_query(where, INDEXED_ONLY)
     body = {"stored_fields": "_none_", "docvalue_fields": ["signature"], "query": query, "sort": [{"id": "asc"}]}
     for hit in connection.sorted_hits(index, body, size=MAX_HITS):
-        yield hit["sort"][0], np.frombuffer(from_text(hit["fields"]["signature"][0]), np.int8).reshape(-1, SHORT_WIDTH)
+        yield hit["sort"][0], np.frombuffer(from_text(hit["fields"]["signature"][0]), np.int8).reshape(-1, SHORT_LENGTH)
 
 
 def short_signatures(connection: Connection, index: str, where: Filter) -> Iterator[tuple[list[str], NDArray[np.int8]]]:

@@ -9,7 +9,7 @@ import { credit, shelf } from "./listing.js";
 import { viewer } from "./viewer.js";
 import { pageFacts, pageName } from "./words.js";
 
-const MOST_KNOWN = 50;
+const MAX_KNOWN = 50;
 
 /** The samples that an address names: A, then the known ones. Each is `{id, region}`, and may lack its id as yet. */
 function samplesOf({ a, region_a, b, region_b, known }) {
@@ -113,7 +113,7 @@ async function samplePanel({ id, region }, label, instead, { onPoint, signal }) 
   const node = el("section", { "aria-label": `Page ${label}` });
   const take = async (given) => {
     const parts = label !== "A" && Array.isArray(given) ? given.map((file) => [file]) : [given];
-    if (parts.length > MOST_KNOWN) throw new Error(`Give up to ${MOST_KNOWN} known samples.`);
+    if (parts.length > MAX_KNOWN) throw new Error(`Give up to ${MAX_KNOWN} known samples.`);
     const sent = [];
     for (const part of parts) sent.push({ id: await sendQuery(part, label) });
     go("compare", instead(...sent));

@@ -4,7 +4,7 @@ import { pictureUrl } from "./api.js";
 import { button, el, fill, guarded, svg } from "./dom.js";
 import { pageName } from "./words.js";
 
-const MOST_ZOOM = 16;
+const MAX_ZOOM = 16;
 const SMALLEST_BOX = 12; // screen pixels; anything less was a click
 const MARK_GAP = 4; // screen pixels
 const DOUBLE_CLICK_MS = 250;
@@ -44,7 +44,7 @@ export function viewer(page, { region, onRegion, onPoint, boxLabel = "Box a pass
   const point = (at) => onPoint?.([Math.round(clamp(at.x, 0, width - 1)), Math.round(clamp(at.y, 0, height - 1))]);
 
   function zoomBy(factor, about = middle()) {
-    const next = clamp(zoom * factor, 1, MOST_ZOOM);
+    const next = clamp(zoom * factor, 1, MAX_ZOOM);
     look(next, about.x - ((about.x - x) * zoom) / next, about.y - ((about.y - y) * zoom) / next);
   }
 
@@ -180,7 +180,7 @@ export function viewer(page, { region, onRegion, onPoint, boxLabel = "Box a pass
     },
     /** Bring one box up close. */
     approach([left, top, across, down]) {
-      const next = clamp(width / (16 * Math.max(across, down)), 1, MOST_ZOOM);
+      const next = clamp(width / (16 * Math.max(across, down)), 1, MAX_ZOOM);
       look(next, left + across / 2 - width / next / 2, top + down / 2 - height / next / 2);
     },
     fit: () => look(1, 0, 0),
