@@ -1,7 +1,7 @@
 """Ranking on one OpenSearch node at 100,000 and 1,000,000 pages, beside the first release.
 
 The first 100,000 short signatures are the large archive's, and the rest are blends of them, so this measures time
-alone. The indices take half an hour to load and 6 GB of disk, and are kept.
+alone. The indices take a quarter of an hour to load and 4 GB of disk, and are kept.
 """
 
 import json
@@ -18,6 +18,7 @@ import numpy as np
 
 from benchmarks.figures import Figure, median_seconds
 from benchmarks.large import FOLDER, PAGES, QUICK_PAGES, large_archive
+from benchmarks.padded import id_of
 from benchmarks.released import released_python
 from samehand import Archive
 from samehand.handwriting.vectors import quantise
@@ -101,7 +102,8 @@ def template_time(location: str) -> float:
     python = released_python() if "/released-" in location else [sys.executable]
     subprocess.run([*python, "-m", "samehand", "install", location.rpartition("/")[0]], capture_output=True, check=True)
     with httpx.Client(base_url=location, timeout=600, trust_env=False) as client:
-        hits = client.post("_search", json={"size": QUERIES, "_source": ["id", "hand"]}).json()["hits"]["hits"]
+        ids = list(map(id_of, range(QUERIES)))
+        hits = client.post("_mget", params={"_source_includes": "id,hand"}, json={"ids": ids}).json()["docs"]
 
         def ask(hit: dict) -> None:
             reply = client.post("_search/template", json={"id": "samehand-same-hand", "params": hit["_source"]})

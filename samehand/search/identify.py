@@ -15,6 +15,7 @@ from samehand.store.filters import INDEXED, Filter, equal
 from samehand.store.interface import Store
 from samehand.store.models import under_current_model
 from samehand.verification.calibration import load_cohort
+from samehand.verification.cohort import Cohort
 from samehand.verification.hits import Asked
 from samehand.verification.samples import MAX_POOLED, Sample, closest_parts, pool_writings
 from samehand.verification.stored import stored_parts
@@ -30,6 +31,7 @@ class Lineup:
 
     store: Store
     model: Model
+    cohort: Cohort
     asked: Asked
     where: Filter
     writers: int
@@ -52,10 +54,10 @@ class Lineup:
             if not self.asked.is_scan_of(self.store, page_id, each)
         }
         tries = []
-        for pages, rivals in [(spread, self.writers), ([nearest], self.writers * count)][: 1 if count == 1 else 2]:
+        for pages, picked_from in [(spread, 1), ([nearest], count)][: 1 if count == 1 else 2]:
             if pages := [page for page in pages if page.id in usable]:
                 pair = closest_parts(self.asked.parts, [pool_writings([usable[page.id] for page in pages])])
-                finding = judge(load_cohort(self.store), *pair, rivals=rivals)
+                finding = judge(self.cohort, *pair, rivals=self.writers, tries=picked_from)
                 tries.append((finding.score - finding.threshold if finding.measured else -float("inf"), finding, pages))
         if not tries:
             return None
@@ -97,7 +99,7 @@ def _identify(store: Store, model: Model, queries: Sequence[Query], writers: int
     if not samples:
         return record | {"reason": "no handwriting was found"}
     where = (INDEXED, ATTESTED, ~own_pages(queries))
-    lineup = Lineup(store, model, Asked(samples), where, writers)
+    lineup = Lineup(store, model, load_cohort(store), Asked(samples), where, writers)
     descriptions = [sample.description for sample in samples]
     # At least two, or a tie between two writers would go unseen.
     nearest = rank(store, model, descriptions, where=where, top=max(top, 2), one_per="writer")

@@ -16,7 +16,7 @@ from samehand.polling import acquire
 from samehand.store.filters import INDEXED
 from samehand.store.interface import Store
 from samehand.verification.census import count_hands
-from samehand.verification.cohort import NO_COHORT, Cohort
+from samehand.verification.cohort import ALWAYS_RIVALS, NO_COHORT, Cohort
 from samehand.verification.distinct import find_cohort
 from samehand.verification.stored import main_hands
 from samehand.verification.verdicts import unusable
@@ -27,6 +27,8 @@ SUMMARY, COHORT, SAMPLE = "calibration", "calibration-cohort", "calibration-samp
 # Bounds the cost of choosing the cohort, and of regressing a page on it.
 MAX_SAMPLED = 500
 MAX_LOADED = 4
+# Of a large archive. Every hand that has come since the cohort was chosen is a rival to every pair.
+MAX_GROWTH = 0.02
 
 
 def load_cohort(store: Store | None) -> Cohort:
@@ -39,7 +41,7 @@ def load_cohort(store: Store | None) -> Cohort:
 
 
 def calibrate(store: Store, model: Model) -> None:
-    """Choose the cohort again if the archive has doubled or halved, or a page that it came from has changed or gone.
+    """Choose the cohort again if the archive has grown much or halved, or a page that it came from has changed or gone.
 
     Between those times, a pair gives the same answer however the archive changes.
     """
@@ -51,7 +53,10 @@ def calibrate(store: Store, model: Model) -> None:
 
 def _is_due(store: Store) -> bool:
     summary = _summary(store)
-    if not summary or not summary["pages"] / 2 < store.count((INDEXED,)) < 2 * summary["pages"]:
+    if not summary:
+        return True
+    then = summary["pages"]
+    if not then / 2 < store.count((INDEXED,)) < then + min(then, max(ALWAYS_RIVALS, MAX_GROWTH * then)):
         return True
     sampled = store.pages(json.loads(store.state(SAMPLE) or "[]"))
     return bool(_digest(list(sampled.values())) != summary["sample"])

@@ -80,10 +80,9 @@ class Cohort:
 
     def rivals_among(self, hands: float, a: Regression, b: Regression) -> float:
         """Of the hands that a pair was picked from, those that could be mistaken for it: the others write otherwise."""
-        if not self.pages:
-            return hands
-        grown = max(1, hands / self.hands_among(self.pages))
-        return min(hands, max(ALWAYS_RIVALS, self.hands * grown * min(1, (a.kindred + b.kindred) / 2 / USUAL_KINDRED)))
+        kindred = self.hands * min(1, (a.kindred + b.kindred) / 2 / USUAL_KINDRED)
+        newcomers = max(0, hands - self.hands_among(self.pages))  # the cohort knows nothing of their kinds
+        return min(hands, max(ALWAYS_RIVALS, kindred + newcomers))
 
     @cached_property
     def _units(self) -> NDArray[np.float32]:

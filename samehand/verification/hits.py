@@ -59,8 +59,8 @@ class Pool:
         to have: a hand of many pages is the likelier to have one more.
         """
         pair = closest_parts([self.writing], parts)
-        rivals = max(rivals, MIN_RIVALS) * max(1, MAX_POOLED / self.writing.samples)
-        return judge(cohort, *pair, rivals=rivals) if may_be_same(cohort, *pair) else None
+        rivals, tries = max(rivals, MIN_RIVALS), max(1, MAX_POOLED / self.writing.samples)
+        return judge(cohort, *pair, rivals=rivals, tries=tries) if may_be_same(cohort, *pair) else None
 
 
 def judge_hits(

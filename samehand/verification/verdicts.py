@@ -79,17 +79,18 @@ def judge(
     b: Writing,
     *,
     rivals: float = 1,
+    tries: float = 1,
     method: str = "best",
     level: str = "graphemes",
     information: Information | None = None,
 ) -> Finding:
     """Each side is one sample or several pooled. `b` was picked, as the most like `a`, from `rivals` hands.
 
-    With `information`, that is taken for the result of the mutual information test.
+    Each of those had `tries` chances. With `information`, that is taken for the result of the mutual information test.
     """
     level = level_used(method, level)
     if reason := unusable(a, level) or unusable(b, level):
-        return Finding("inconclusive", reason=reason, threshold=threshold(rivals))
+        return Finding("inconclusive", reason=reason, threshold=threshold(rivals * tries))
     information = information or mutual_information(a.graphemes.shapes, b.graphemes.shapes, level)
     if method == "paper":
         score = ratio_of_normals(information.adjusted, *normals(level))
@@ -98,6 +99,7 @@ def judge(
         finding = _weighed(a, b, information, measure(cohort, a, b, information))
     if finding.measured:
         rivals = cohort.rivals_among(rivals, a.regressed_on(cohort), b.regressed_on(cohort))
+    rivals *= tries
     needed = threshold(rivals, min(a.samples, b.samples), finding.measured)
     finding = replace(finding, threshold=needed)
     if finding.verdict == "same" and (rivals > 1 or finding.measured) and finding.score < needed:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from samehand.generated import generate_page
@@ -26,6 +28,8 @@ def test_a_second_try_needs_more_the_fewer_pages_the_hand_has(archive):
     pools = (Pool.of(asked, dict.fromkeys(range(count), one)) for count in (1, 3, 7))
     needed = [pool.judge(load_cohort(archive.store), other, 200).threshold for pool in pools]
     assert needed == pytest.approx([2.9, 2.6, 2.3], abs=0.01)
+    thin = replace(load_cohort(archive.store), variety=1, pages=100_000, hands=1000)
+    assert Pool.of(asked, {"one": one}).judge(thin, other, 100_000).threshold == pytest.approx(3.6, abs=0.01)
 
 
 def test_a_comparison_keeps_the_caution_of_the_search_that_it_came_from(archive, scans):
