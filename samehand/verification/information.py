@@ -32,10 +32,6 @@ class JointClusters:
         """Each cluster's share of I(G;S)."""
         return _bits(self.counts[:, 0], self.counts.sum(axis=1), len(self.a), len(self.b))
 
-    def bits_by_chance(self) -> NDArray[np.float64]:
-        """Each cluster's expected share, if the shapes were dealt to the two pages at random."""
-        return _bits_by_chance(self.counts.sum(axis=1), len(self.a), len(self.b))
-
 
 @dataclass(frozen=True, eq=False)
 class Information:
@@ -109,7 +105,7 @@ def _clusters_in_order(
 
 
 def _bits_by_chance(sizes: NDArray[np.int64], a: int, b: int) -> NDArray[np.float64]:
-    """For clusters of these sizes: the mean of `_bits` over the hypergeometric distribution."""
+    """For clusters of these sizes: the mean of `_bits`, if the shapes were dealt to the two pages at random."""
     distinct = np.flatnonzero(np.bincount(sizes))
     size = np.repeat(distinct, distinct + 1)
     from_a = np.arange(len(size)) - np.searchsorted(size, size)

@@ -13,8 +13,9 @@ from samehand.writers.partition import Partition
 
 # Pages that a job reads. More cuts fewer hands in two, but keeps a search waiting longer for its worker.
 BLOCK_PAGES = 256
-# Of a hand's pages, those that its job knows of, so as not to take them for neighbours.
-MAX_LISTED = 1000
+# Of a hand's pages, those that its job knows of, so as not to take them for neighbours. A larger hand may find
+# only itself, but others still find it.
+MAX_LISTED = 10_000
 
 
 def begin_pass(partition: Partition) -> int:

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from samehand.handwriting.model import Model
 from samehand.handwriting.vectors import quantise
 from samehand.parallel import one_blas_thread
-from samehand.store.filters import INDEXED
+from samehand.store.filters import INDEXED, equal
+from samehand.store.hand_terms import RELIED_ON
 from samehand.store.interface import Match, Store
 from samehand.store.models import under_current_model
 from samehand.verification.calibration import load_cohort
@@ -92,12 +93,22 @@ def run_step(store: Store, step: str, **arguments: Any) -> Any:
 def _nearest(store: Store, model: Model, hands: Sequence[Sequence[str]], shorts: NDArray[np.int8]) -> list[Lead]:
     """From the first page of each hand to the pages nearest its short signature, other than its own."""
     leads: list[Lead] = []
-    # Hands of about one size ask together.
-    for bits, rows in map_reduce(range(len(hands)), lambda row: (len(hands[row]) - 1).bit_length()).items():
-        for row, nearest in zip(rows, store.neighbours(model.id, shorts[rows], 2**bits + NEIGHBOURS), strict=True):
+    # Hands of about one size ask together, for enough pages to get past their own.
+    for size, rows in map_reduce(range(len(hands)), lambda row: 1 << (len(hands[row]) - 1).bit_length()).items():
+        if size + NEIGHBOURS <= RELIED_ON:
+            found = store.neighbours(model.id, shorts[rows], size + NEIGHBOURS)
+        else:
+            found = [_nearest_others(store, model, hands[row], shorts[row]) for row in rows]
+        for row, nearest in zip(rows, found, strict=True):
             own = set(hands[row])
             leads += islice(((hands[row][0], id_, score) for id_, score in nearest if id_ not in own), NEIGHBOURS)
     return leads
+
+
+def _nearest_others(store: Store, model: Model, own: Sequence[str], short: NDArray[np.int8]) -> list[tuple[str, float]]:
+    """For a hand with more pages than the inverted index would give."""
+    nearest = store.nearest_by_signature(model.id, short[None], (~equal("id", *own),), NEIGHBOURS)
+    return [(each.page.id, each.score) for each in nearest]
 
 
 def _doubt(link: Link) -> tuple[float, str, str, str | None]:

@@ -8,7 +8,7 @@ from scipy.stats import entropy
 
 from samehand.handwriting.graphemes.clusters import sequential_clusters
 from samehand.verification.cohort import LOOKALIKES, MAX_LOOKALIKE, RIDGE, Cohort, partial_correlations
-from samehand.verification.information import JOINING, JointClusters, mutual_information, whitened
+from samehand.verification.information import JOINING, JointClusters, _bits_by_chance, mutual_information, whitened
 from samehand.verification.published import ratio_of_normals
 
 
@@ -47,7 +47,8 @@ def test_information_by_chance_is_the_mean_over_random_deals():
         sides = np.split(rng.permutation(clusters), [15])
         return JointClusters(*sides, np.column_stack([np.bincount(s, minlength=clusters.max() + 1) for s in sides]))
 
-    assert deal().bits_by_chance().sum() == pytest.approx(np.mean([deal().bits().sum() for _ in range(3000)]), rel=0.02)
+    by_chance = _bits_by_chance(np.bincount(clusters), 15, 55).sum()
+    assert by_chance == pytest.approx(np.mean([deal().bits().sum() for _ in range(3000)]), rel=0.02)
 
 
 @pytest.mark.parametrize("count", [40, 400])

@@ -9,7 +9,7 @@ from samehand.generated import generate_page
 from samehand.progress import no_progress
 from samehand.store.interface import Match
 from samehand.verification import verdicts
-from samehand.writers import blocks, grouping
+from samehand.writers import blocks, grouping, jobs
 from samehand.writers.grouping import group_archive
 from samehand.writers.jobs import run_step
 from samehand.writers.linking import NEIGHBOURS
@@ -152,6 +152,7 @@ def test_review_starts_with_the_page_that_does_not_belong(grouped):
 
 def test_groups_do_not_depend_on_blocks_workers_or_jobs_that_run_twice(grouped, ungrouped, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_PAGES", 5)  # which cuts most hands in two
+    monkeypatch.setattr(jobs, "RELIED_ON", 4)  # so that a hand of two pages asks as a large one does
 
     def twice_and_backwards(step, batches):
         results = [run_step(ungrouped.store, step, **batch) for batch in batches for _ in range(2)]
