@@ -31,6 +31,8 @@ MIN_PAGES = 30
 # Pages that arrive during a refit are redone while writers wait, once there are this few of them.
 FEW_LATE_PAGES = 200
 READ_BATCH = 24
+# Pages that are in memory while some are chosen. One that is passed over among these would be among all.
+CHOICE_BATCH = 20_000
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,16 @@ def is_due(store: Store) -> bool:
 
 def choose_pages(store: Store) -> list[str]:
     """One from each volume in turn, by content, so that neither names nor the order of ingest matter."""
-    pages = sorted((page.fingerprint, page.volume, page.id) for page in store.scan((INDEXED,)))
-    taken: Counter[str] = Counter()
-    turns: dict[str, tuple[int, str, str]] = {}
-    for fingerprint, volume, page_id in pages:
-        if fingerprint not in turns:  # copies of one file count once
-            taken[volume] += 1
-            turns[fingerprint] = taken[volume], fingerprint, page_id
-    chosen = sorted(turns.values())[:MAX_FITTED_PAGES]
-    return [page_id for _, _, page_id in sorted(chosen, key=lambda turn: turn[1])]
+    chosen: list[tuple[str, str, str]] = []
+    for pages in chunked(((page.fingerprint, page.volume, page.id) for page in store.scan((INDEXED,))), CHOICE_BATCH):
+        taken: Counter[str] = Counter()
+        turns: dict[str, tuple[int, tuple[str, str, str]]] = {}
+        for fingerprint, volume, page_id in sorted(chosen + pages):
+            if fingerprint not in turns:  # copies of one file count once
+                taken[volume] += 1
+                turns[fingerprint] = taken[volume], (fingerprint, volume, page_id)
+        chosen = [page for _, page in sorted(turns.values())[:MAX_FITTED_PAGES]]
+    return [page_id for _, _, page_id in sorted(chosen)]
 
 
 def read_pages(store: Store, model_id: str, chosen: Sequence[str]) -> Iterator[tuple[Outlines, Description]]:

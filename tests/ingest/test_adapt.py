@@ -83,3 +83,11 @@ def test_query_described_under_the_old_model_is_described_again(archive, scans, 
     monkeypatch.setattr(searching, "rank", refit_then_rank)
     (record,) = archive.search(scans / "generated-001-01.jpg")
     assert models[0] != models[1] == record["model"] == archive.model.id
+
+
+def test_pages_are_chosen_the_same_a_few_at_a_time(archive, monkeypatch):
+    monkeypatch.setattr(adapt, "MAX_FITTED_PAGES", 9)
+    archive.store.update({id_: {"volume": f"volume {at**2 % 7}"} for at, id_ in enumerate(archive.store.ids())})
+    at_once = adapt.choose_pages(archive.store)
+    monkeypatch.setattr(adapt, "CHOICE_BATCH", 4)
+    assert adapt.choose_pages(archive.store) == at_once and len(at_once) == 9

@@ -36,14 +36,18 @@ def pages():
     return [page_of(number) for number in range(PAGES)]
 
 
+def index_early(monkeypatch, block_rows, pages):
+    for name, value in {"SCANNED": pages, "RESCORED": pages, "RELIED_ON": min(pages, RELIED_ON)}.items():
+        monkeypatch.setattr(hand_terms, name, value)
+    block = np.dtype([("starts", "<i4", hand_terms.TERMS + 1), ("rows", "<u2", block_rows * hand_terms.OF_A_PAGE)])
+    for module in postings, rows:
+        monkeypatch.setattr(module, "BLOCK_ROWS", block_rows)
+        monkeypatch.setattr(module, "BLOCK", block)
+
+
 @pytest.fixture
 def store(location, pages, monkeypatch):
-    for name, value in {"SCANNED": 20, "RESCORED": 20, "RELIED_ON": RELIED_ON}.items():
-        monkeypatch.setattr(hand_terms, name, value)
-    block = np.dtype([("starts", "<i4", hand_terms.TERMS + 1), ("rows", "<u2", 128 * hand_terms.OF_A_PAGE)])
-    for module in postings, rows:
-        monkeypatch.setattr(module, "BLOCK_ROWS", 128)
-        monkeypatch.setattr(module, "BLOCK", block)
+    index_early(monkeypatch, 128, 20)
     with closing(open_store(location, create=True)) as store:
         for part in pages[:100], pages[100:]:
             store.put(store.model_id(), part)

@@ -16,10 +16,13 @@ from samehand.addresses import is_url
 from samehand.ingest import adapt, upkeep
 from samehand.search.queries import StoredQuery
 from samehand.store import migration
+from samehand.store.embedded import nearest
 from samehand.store.opening import open_as_it_is, open_store
+from samehand.store.opensearch import candidates
 from samehand.store.opensearch.documents import to_text
 from tests.gateway import PASSWORD, secured
 from tests.sheets import InProcess, in_process
+from tests.store.test_first_pass import index_early
 
 # They follow from the log of decisions, which is looked at by itself.
 DERIVED = {"group_name"}
@@ -154,3 +157,15 @@ def test_upgrade_ends_with_the_refit_that_is_due_even_if_that_is_killed(released
     with Archive(location) as archive:
         assert_whole(archive, released)
         assert (archive.model_id != released["model"], archive.status()["adapted_at"]) == (True, 7)
+
+
+def test_upgraded_pages_are_in_the_inverted_index_before_any_refit(released, location, monkeypatch):
+    index_early(monkeypatch, block_rows=1, pages=1)
+    with closing(open_store(location)) as store:
+        tiers = nearest.tiers
+        monkeypatch.setattr(nearest, "tiers", lambda *given: [next(tiers(*given))])  # no scan of the rest
+        monkeypatch.setattr(candidates, "_best", lambda *given: [])
+        ((_, shorts),) = store.short_signatures(released["model"])
+        found = store.neighbours(released["model"], shorts, 1)
+        assert [score for ((_, score),) in found] == (shorts.astype(int) ** 2).sum(axis=1).tolist()
+        assert is_url(location) or any(Path(location).glob("*.postings"))
