@@ -28,9 +28,9 @@ FULL_SIZE = 100
 LOOKALIKES = 3
 # Their usual correlation with it; and the most that counts, since a nearer one may be its own writer in another year.
 USUAL_LOOKALIKES, MAX_LOOKALIKE = 0.14, 0.22
-# A member counts not at all, and fully, as of a sample's own kind of writing at these cosines.
-KINDRED = (0.1, 0.2)
-# The share that counts so in a collection of one school, where every hand is a rival.
+# A member is of a sample's own kind of writing above this cosine. It counts once for each as much again.
+KINDRED = 0.1
+# The mean of those counts in a collection of one school, where every hand is a rival.
 USUAL_KINDRED = 0.1
 # A cohort is too small to show how few of a large archive's hands are of one kind, so this many always count.
 ALWAYS_RIVALS = 1000
@@ -45,7 +45,7 @@ class Regression:
     weights: NDArray[np.float64]  # (n,)
     own: int  # the nearest member, which may be its own hand
     lookalikes: float  # its mean correlation with the members most like it, but for the nearest
-    kindred: float  # the share of the members that are of its kind of writing, but for the nearest
+    kindred: float  # how far the members are of its kind of writing, on average and but for the nearest
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ class Cohort:
         self, signature: NDArray[np.float32], products: NDArray[np.float64], weights: NDArray[np.float64]
     ) -> Regression:
         own = int((weights / np.sqrt(self._diagonal)).argmax()) if len(self) else 0
-        kindred = np.interp(products, KINDRED, (0, 1))
+        kindred = np.maximum(products / KINDRED - 1, 0)
         share = float(kindred.sum() - kindred.max(initial=0)) / max(1, len(self) - 1)
         return Regression(signature, products, weights, own, self._lookalikes(products, weights, own), share)
 

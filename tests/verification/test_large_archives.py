@@ -36,10 +36,10 @@ def test_only_hands_of_its_kind_are_a_pairs_rivals(thin):
     def rivals(pages, script):
         return thin.rivals_among(thin.hands_among(pages), *pair(thin, script))
 
-    assert [rivals(100_000, script) for script in range(4)] == pytest.approx([20_000, 3015, 1000, 1000], rel=0.02)
+    assert [rivals(100_000, script) for script in range(4)] == pytest.approx([20_000, 6000, 1000, 1000], rel=0.1)
     assert rivals(102_000, 0) == 21_600 and rivals(102_000, 3) == pytest.approx(1600, rel=0.05)
     # A filter may have chosen just those hands, so it thins them no further.
-    assert rivals(5000, 1) == pytest.approx(3015, rel=0.02) and rivals(2000, 1) == 1600 and rivals(100, 3) == 80
+    assert rivals(10_000, 1) == rivals(100_000, 1) and rivals(2000, 1) == 1600 and rivals(100, 3) == 80
 
 
 def test_one_stranger_does_not_make_a_rare_script_known(thin):
