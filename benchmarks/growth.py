@@ -14,19 +14,18 @@ from pathlib import Path
 
 from benchmarks.as_released import as_released
 from benchmarks.figures import Cost, Figure, labelled_pages, run_command, set_pages
-from benchmarks.large import HIDDEN, PAGES, hand_of, large_archive
+from benchmarks.large import HIDDEN, PAGES, QUICK_PAGES, hand_of, large_archive
 from benchmarks.released import released_command
 from samehand import Archive
 from samehand.ingest.run import recalibrate
 from samehand.store.filters import INDEXED
 
-SMALL = 10_000
 ADDING = "adding 100 pages to the groups"
 MAX_MEMORY = 500  # MB
 
 
 def measure(quick: bool) -> list[Figure]:
-    size = SMALL if quick else PAGES
+    size = QUICK_PAGES if quick else PAGES
     costs, figures = commands(size, adapt=not quick)
     for command, cost in costs.items():
         figures += [
@@ -35,22 +34,25 @@ def measure(quick: bool) -> list[Figure]:
             Figure(f"{command}, {size:,} pages: peak memory", cost.memory, "MB", MAX_MEMORY),
         ]
     if quick:
-        return figures
-    n_log_n = round(size * math.log(size) / (SMALL * math.log(SMALL)), 1)
-    for command, small in commands(SMALL, adapt=True)[0].items():
+        return figures + beside_released(size, costs["group"])
+    n_log_n = round(size * math.log(size) / (QUICK_PAGES * math.log(QUICK_PAGES)), 1)
+    for command, small in commands(QUICK_PAGES, adapt=True)[0].items():
         growth, allowed = costs[command].cpu / small.cpu, {ADDING: 1.5, "group": None}.get(command, n_log_n)
         figures += [
-            Figure(f"{command}: growth in CPU time from {SMALL:,} pages", growth, "times", allowed),
+            Figure(f"{command}: growth in CPU time from {QUICK_PAGES:,} pages", growth, "times", allowed),
             Figure(f"{command}: growth in memory", costs[command].memory / small.memory, "times", 1.5),
         ]
+    return figures + beside_released(size, costs["group"])
+
+
+def beside_released(size: int, group: Cost) -> list[Figure]:
     with tempfile.TemporaryDirectory() as name:
         copy = shutil.copytree(as_released(size), Path(name) / "archive")
         released = run_command("group", "--archive", copy, command=released_command())
     return [
-        *figures,
         Figure("released group: time", released.wall, "s"),
         Figure("released group: peak memory", released.memory, "MB"),
-        Figure("group: quicker than released", released.wall / costs["group"].wall, "times", 3, "at least"),
+        Figure("group: quicker than released", released.wall / group.wall, "times", 3, "at least"),
     ]
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.as_released import as_released
 from benchmarks.figures import Figure, run_command
-from benchmarks.large import PAGES, hand_of, large_archive
+from benchmarks.large import PAGES, QUICK_PAGES, hand_of, large_archive
 from benchmarks.released import released_command, released_python
 from samehand import Archive
 from samehand.handwriting.outlines import Outlines
@@ -38,7 +38,7 @@ with Archive(folder) as archive:
 
 
 def measure(quick: bool) -> list[Figure]:
-    size = 10_000 if quick else PAGES
+    size = QUICK_PAGES if quick else PAGES
     released = as_released(size)
     with tempfile.TemporaryDirectory() as name:
         folder = shutil.copytree(large_archive(size), Path(name) / "archive")

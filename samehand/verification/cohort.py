@@ -74,6 +74,11 @@ class Cohort:
         """The standard deviation of the correlations between members."""
         return float(partial_correlations(self.inverse)[np.triu_indices(len(self), 1)].std())
 
+    @property
+    def is_thin(self) -> bool:
+        """Whether the archive has so many hands that whole kinds of writing may be missing from it."""
+        return self.hands > ALWAYS_RIVALS
+
     def hands_among(self, pages: int) -> float:
         """About how many distinct hands wrote so many of the archive's pages. Any two pages may be by two."""
         return max(min(pages, 2), self.variety * pages)

@@ -96,7 +96,7 @@ def judge(
         score = ratio_of_normals(information.adjusted, *normals(level))
         finding = Finding("same" if score > 0 else "different", score, None, information)
     else:
-        finding = _weighed(a, b, information, measure(cohort, a, b, information))
+        finding = _weighed(cohort, a, b, information)
     if finding.measured:
         rivals = cohort.rivals_among(rivals, a.regressed_on(cohort), b.regressed_on(cohort))
     rivals *= tries
@@ -148,10 +148,13 @@ def level_used(method: str, level: str) -> str:
     return level if method == "paper" else "graphemes"
 
 
-def _weighed(a: Writing, b: Writing, information: Information, measured: Measurements) -> Finding:
-    reference = shipped_reference()
+def _weighed(cohort: Cohort, a: Writing, b: Writing, information: Information) -> Finding:
+    reference, measured = shipped_reference(), measure(cohort, a, b, information)
     alone = reference.score(replace(measured, correlation=float(a.signature @ b.signature), relevance=0))
     score = max(reference.score(measured), min(alone, 0) - MAX_COHORT_AGAINST)
+    if cohort.is_thin and a.samples + b.samples > 2:
+        # Pooling strengthens a shared script as it does a hand, and a thin cohort may lack that script.
+        score = min(score, max(0, reference.score(replace(measured, relevance=0))))
     if score >= SAME:
         return Finding("same", score, None, information, measured)
     if unlike := _not_like_for_like(a, b):

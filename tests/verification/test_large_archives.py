@@ -10,6 +10,9 @@ from samehand.store.filters import INDEXED
 from samehand.verification import census
 from samehand.verification.calibration import load_cohort
 from samehand.verification.cohort import ALWAYS_RIVALS, Cohort
+from samehand.verification.information import Information
+from samehand.verification.samples import Writing
+from samehand.verification.verdicts import judge
 
 WIDTH = 3000
 
@@ -45,6 +48,20 @@ def test_only_hands_of_its_kind_are_a_pairs_rivals(thin):
 def test_one_stranger_does_not_make_a_rare_script_known(thin):
     assert thin.compare(*pair(thin, 2)) == (pytest.approx(0.3, abs=0.05), 0)
     assert thin.compare(*pair(thin, 0)) == (pytest.approx(0, abs=0.06), 1)
+
+
+def test_pooled_strangers_of_a_rare_script_are_not_joined(thin):
+    def verdict(shared):
+        a, b = (
+            Writing(range(450), unit(hands_of([2] * 8, seed).sum(axis=0)), 1500, 0.5, 1.0, None, samples=8)
+            for seed in (5, 6)
+        )
+        information = Information(bits=shared, by_chance=0.0, most=1.0, clusterings=[])
+        return [judge(each, a, b, rivals=1000, information=information) for each in (thin, replace(thin, hands=200))]
+
+    in_large, in_small = verdict(0.3)
+    assert (in_large.verdict, in_small.verdict) == ("inconclusive", "same")
+    assert verdict(0.02)[0].verdict == "same"
 
 
 def test_hands_are_counted_from_their_own_pages(archive):

@@ -58,7 +58,7 @@ class Generation:
         if self.files is None:
             return earlier_extents(self.folder, self.number, self.rows)
         try:
-            stored = {"postings": ()} | json.loads(self.files)
+            stored = json.loads(self.files)
             extents = {part: Extent(*stored[part]) for part in PARTS}
         except (ValueError, KeyError, TypeError):
             extents = {}
