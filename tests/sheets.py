@@ -10,7 +10,7 @@ from PIL import Image
 from samehand import Archive
 from samehand.generated import generate_page
 from samehand.ingest import page_job
-from samehand.ingest.local_runner import LocalRunner
+from samehand.writers.jobs import run_step
 
 
 class InProcess:
@@ -27,8 +27,8 @@ class InProcess:
     def redo(self, model_id, ids):
         yield page_job.redo_pages(self.archive.store, model_id, ids)
 
-    def match(self, pages):
-        return LocalRunner(self.archive.store, self.archive.location).match(pages)  # which takes no worker
+    def group(self, step, batches):
+        return (run_step(self.archive.store, step, **batch) for batch in batches)
 
     def close(self):
         pass
